@@ -1,0 +1,124 @@
+package rpc
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"sync"
+)
+
+// ErrNoMethod means that the peer does not serve the method, or not yet.
+const ErrNoMethod Kind = "no such method"
+
+type (
+	callHandler   func(ctx context.Context, request []byte) ([]byte, error)
+	streamHandler func(ctx context.Context, request []byte, stream *Stream) error
+)
+
+// Mux holds the methods that one door serves. The zero value is ready, and
+// methods may be added while it serves.
+type Mux struct {
+	mu      sync.RWMutex
+	calls   map[string]callHandler
+	streams map[string]streamHandler
+}
+
+func register[H any](m *Mux, handlers *map[string]H, name string, handler H) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if _, taken := (*handlers)[name]; taken || len(name) > maxNameBytes {
+		panic("rpc: method name is taken or too long: " + name)
+	}
+	if *handlers == nil {
+		*handlers = map[string]H{}
+	}
+	(*handlers)[name] = handler
+}
+
+func lookUp[H any](m *Mux, handlers *map[string]H, payload []byte) (handler H, body []byte, err error) {
+	name, body, err := splitRequest(payload)
+	if err != nil {
+		return handler, nil, err
+	}
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	handler, found := (*handlers)[name]
+	if !found {
+		return handler, nil, fmt.Errorf("%w: %q", ErrNoMethod, name)
+	}
+	return handler, body, nil
+}
+
+// InProcess returns a client that reaches this mux through memory, with no
+// socket. Its handlers run until ctx ends.
+func (m *Mux) InProcess(ctx context.Context) *Client {
+	return NewClient(func(context.Context, Lane) (net.Conn, error) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		near, far := net.Pipe()
+		go m.Serve(ctx, far)
+		return near, nil
+	})
+}
+
+// Serve answers on conn until the peer hangs up or ctx ends, then closes conn
+// and waits for the running handler. Handlers get a context derived from ctx,
+// which for a call also ends when the caller gives up.
+func (m *Mux) Serve(ctx context.Context, conn net.Conn) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	context.AfterFunc(ctx, func() { _ = conn.Close() })
+
+	w := newWire(conn)
+	for {
+		kind, payload, err := w.readFrame()
+		if err != nil {
+			return
+		}
+		running.Wait()
+		switch kind {
+		case frameCall:
+			running.Go(func() { m.answerCall(ctx, w, payload) })
+		case frameOpen:
+			m.answerStream(ctx, w, payload)
+			return
+		default:
+			return
+		}
+	}
+}
+
+func (m *Mux) answerCall(ctx context.Context, w *wire, payload []byte) {
+	handler, body, err := lookUp(m, &m.calls, payload)
+	if err == nil {
+		body, err = handler(ctx, body)
+	}
+	w.finish(frameMessage, body, err)
+}
+
+func (m *Mux) answerStream(ctx context.Context, w *wire, payload []byte) {
+	handler, body, err := lookUp(m, &m.streams, payload)
+	if err == nil {
+		err = handler(ctx, body, &Stream{ctx: ctx, wire: w})
+	}
+	// Closing may discard what is still on its way, so the caller closes first.
+	// Reading meanwhile frees a caller that is blocked in a write.
+	var draining sync.WaitGroup
+	draining.Go(func() { _, _ = io.Copy(io.Discard, w.conn) })
+	w.finish(frameEnd, nil, err)
+	draining.Wait()
+}
+
+// finish sends a handler's result.
+func (w *wire) finish(kind frameKind, payload []byte, result error) {
+	if result != nil {
+		kind, payload = frameError, encodeError(result)
+	}
+	if w.writeFrame(kind, payload) != nil {
+		_ = w.conn.Close()
+	}
+}
