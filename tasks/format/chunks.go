@@ -1,0 +1,210 @@
+package format
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strings"
+	"unsafe"
+)
+
+const (
+	// storePacketBytes is the unit in which the store checks what is read; a read
+	// of whole, aligned packets needs no second copy.
+	storePacketBytes = 64 << 10
+
+	// packetsPerChunk keeps a chunk in the CPU's cache between being read and
+	// being parsed, and still spreads a system call over a thousand lines.
+	packetsPerChunk = 2
+)
+
+// chunks is a window that moves forward over a file's text. Positions count
+// bytes of the file, or of its text where that has to be decoded.
+type chunks struct {
+	sec            Section
+	packetBytes    int
+	maxRecordBytes int
+
+	source  io.Reader
+	decoded bool // positions are not offsets in the stored file
+
+	text string // the window; its memory is never written again
+	base int64  // the position of text[0]
+	next int    // the first byte of text that is not consumed
+	end  int64  // records that start here or later are another section's
+	eof  bool   // nothing follows text
+	err  error
+}
+
+func newChunks(sec Section, maxRecordBytes, packetBytes int) chunks {
+	if maxRecordBytes <= 0 {
+		maxRecordBytes = DefaultMaxRecordBytes
+	}
+	return chunks{sec: sec, packetBytes: packetBytes, maxRecordBytes: maxRecordBytes}
+}
+
+// open reports whether the section can hold records. If it starts the file, the
+// window is then at the first record; otherwise the caller has to seek.
+func (c *chunks) open() bool {
+	c.end = min(c.sec.End, c.sec.Size)
+	compressed := !Splittable(c.sec.Name)
+	if c.sec.Start > 0 {
+		return !compressed && c.sec.Start < c.end && !c.isUTF16()
+	}
+	if c.end <= 0 && c.sec.Size > 0 {
+		return false
+	}
+	if !compressed {
+		c.seek(0)
+		c.require(2)
+	}
+	if compressed || hasUTF16Mark([]byte(c.text[:min(2, len(c.text))])) {
+		c.text, c.eof, c.decoded, c.end = "", false, true, math.MaxInt64
+		var err error
+		if c.source, err = decode(c.sec, c.packetBytes); err != nil {
+			c.failRead(err)
+		}
+	}
+	if c.require(len(utf8Mark)) && strings.HasPrefix(c.text, utf8Mark) {
+		// The mark is part of the first record, which is therefore this section's.
+		c.next = len(utf8Mark)
+		c.end = max(c.end, int64(c.next)+1)
+	}
+	return c.err == nil
+}
+
+// isUTF16 also answers true after an error, when there is nothing to read either.
+func (c *chunks) isUTF16() bool {
+	var head [2]byte
+	if _, err := io.ReadFull(&storedBytes{data: c.sec.Data, size: c.sec.Size}, head[:]); err != nil {
+		c.failRead(err)
+		return true
+	}
+	return hasUTF16Mark(head[:])
+}
+
+// seek moves to a position of a file that is not decoded.
+func (c *chunks) seek(position int64) {
+	if c.source == nil || position < c.base || position > c.base+int64(len(c.text)) {
+		c.base = position - position%int64(c.packetBytes)
+		c.source = &storedBytes{data: c.sec.Data, offset: c.base, size: c.sec.Size}
+		c.text, c.next, c.eof = "", 0, false
+		c.fill()
+	}
+	c.next = min(int(position-c.base), len(c.text))
+}
+
+func (c *chunks) position() int64 { return c.base + int64(c.next) }
+
+// owned returns the index in text before which a record is this section's.
+func (c *chunks) owned() int { return int(max(0, min(int64(len(c.text)), c.end-c.base))) }
+
+// require reports whether n unconsumed bytes could be brought into the window.
+func (c *chunks) require(n int) bool {
+	for len(c.text)-c.next < n {
+		if !c.fill() {
+			return false
+		}
+	}
+	return true
+}
+
+// fill replaces the window with its unconsumed bytes and those that follow. It
+// reports false, and moves nothing, at the end of the file and after an error.
+func (c *chunks) fill() bool {
+	if c.eof || c.err != nil {
+		return false
+	}
+	kept := c.text[c.next:]
+	chunk := make([]byte, len(kept)+c.nextReadBytes(len(kept)))
+	filled := copy(chunk, kept)
+	for filled < len(chunk) && !c.eof {
+		n, err := c.source.Read(chunk[filled:])
+		filled += n
+		if c.eof = errors.Is(err, io.EOF); err != nil && !c.eof {
+			c.failRead(err)
+			return false
+		}
+	}
+	if filled == len(kept) {
+		c.eof = true
+		return false
+	}
+	c.base, c.next = c.position(), 0
+	c.text = unsafe.String(&chunk[0], filled)
+	return true
+}
+
+func (c *chunks) nextReadBytes(keptBytes int) int {
+	from, packet := c.base+int64(len(c.text)), int64(c.packetBytes)
+	want := min(packetsPerChunk*packet, c.end-from)
+	if c.decoded {
+		// The text's size is unknown. Start small, for the sake of small files.
+		want = min(want, max(from, c.sec.Size, packet/16))
+	}
+	// Doubling keeps the copying of a long record linear, and the limit bounds it.
+	want = max(want, int64(min(keptBytes, c.maxRecordBytes-keptBytes)), 1)
+	if c.decoded {
+		return int(want)
+	}
+	return int(min((want+packet-1)/packet*packet, c.sec.Size-from))
+}
+
+// where describes a position for a message.
+func (c *chunks) where(position int64) string {
+	if c.decoded {
+		return fmt.Sprintf("%s, byte %d of its decoded text", c.sec.Name, position)
+	}
+	return fmt.Sprintf("%s, byte %d", c.sec.Name, position)
+}
+
+func (c *chunks) failRead(err error) {
+	switch {
+	case Splittable(c.sec.Name):
+		c.err = fmt.Errorf("read %s: %w", c.sec.Name, err)
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		c.err = fmt.Errorf("decompress %s: %w: the archive is truncated; copy it again", c.sec.Name, err)
+	default:
+		c.err = fmt.Errorf("decompress %s: %w", c.sec.Name, err)
+	}
+}
+
+// failTooLong refuses the record at the current position.
+func (c *chunks) failTooLong(advice string) {
+	c.err = fmt.Errorf("%s: %w: %s goes on for over %d bytes; %s, or raise the record limit",
+		c.where(c.position()), ErrRecordTooLong, Excerpt(c.text[c.next:]), c.maxRecordBytes, advice)
+}
+
+// Excerpt quotes the start of a record, for a message of one line.
+func Excerpt(record string) string {
+	const maxBytes = 100
+	if len(record) > maxBytes {
+		return fmt.Sprintf("%q...", record[:maxBytes])
+	}
+	return fmt.Sprintf("%q", record)
+}
+
+// skipToLine moves to the first line that starts at or after a position above
+// 0, and reports whether that is before the section's end. It keeps nothing of
+// what it passes, however long that is.
+func (c *chunks) skipToLine(position int64) bool {
+	c.seek(position - 1)
+	for c.position() < c.end && c.require(1) {
+		if i := strings.IndexAny(c.text[c.next:], "\r\n"); i >= 0 {
+			c.next += i
+			c.skipLineEnd()
+			return c.position() < c.end && c.err == nil
+		}
+		c.next = len(c.text)
+	}
+	return false
+}
+
+// skipLineEnd consumes the LF, CRLF or CR at the current position.
+func (c *chunks) skipLineEnd() {
+	c.next++
+	if c.text[c.next-1] == '\r' && c.require(1) && c.text[c.next] == '\n' {
+		c.next++
+	}
+}

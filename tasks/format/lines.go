@@ -1,0 +1,106 @@
+package format
+
+import "strings"
+
+// Lines reads the lines of a section. A line ends with LF, CRLF, CR or the file,
+// and may hold any other bytes. A byte order mark is not part of the first line.
+type Lines struct {
+	in   chunks
+	last int64 // the position of the last line returned
+
+	// A line that starts before in.text[plainEnd] is this section's and can only
+	// end with LF. It is 0 for a window that holds a CR.
+	plainEnd int
+
+	// The indexes in in.text of the next LF and CR, or its length if there is
+	// none. Remembering them saves searching a window again for each line.
+	nextLF, nextCR int
+
+	done bool
+}
+
+// NewLines returns a reader that refuses any line longer than maxRecordBytes,
+// or than DefaultMaxRecordBytes if that is 0.
+func NewLines(sec Section, maxRecordBytes int) *Lines {
+	return newLines(newChunks(sec, maxRecordBytes, storePacketBytes))
+}
+
+func newLines(in chunks) *Lines {
+	l := &Lines{in: in}
+	l.done = !l.in.open() || in.sec.Start > 0 && !l.in.skipToLine(in.sec.Start)
+	if !l.done {
+		l.survey()
+	}
+	return l
+}
+
+// Next returns the next line, without its ending. The line stays valid for good.
+// When ok is false the section has ended, or Err says what went wrong.
+func (l *Lines) Next() (line string, ok bool) {
+	in := &l.in
+	if in.next < l.plainEnd {
+		rest := in.text[in.next:]
+		if n := strings.IndexByte(rest, '\n'); uint(n) <= uint(in.maxRecordBytes) {
+			l.last = in.position()
+			in.next += n + 1
+			return rest[:n], true
+		}
+	}
+	return l.nextOfAnyKind()
+}
+
+func (l *Lines) nextOfAnyKind() (line string, ok bool) {
+	in := &l.in
+	for !l.done && in.err == nil && in.position() < in.end {
+		if l.nextLF < in.next {
+			l.nextLF = indexFrom(in.text, in.next, '\n')
+		}
+		if l.nextCR < in.next {
+			l.nextCR = indexFrom(in.text, in.next, '\r')
+		}
+		stop := min(l.nextLF, l.nextCR)
+		if stop-in.next > in.maxRecordBytes {
+			in.failTooLong("check that this is a text file")
+			break
+		}
+		// Whether a CR is half of a CRLF shows only in the byte after it.
+		if !in.eof && (stop == len(in.text) || stop == len(in.text)-1 && stop == l.nextCR) {
+			in.fill()
+			l.survey()
+			continue
+		}
+		if in.next == len(in.text) {
+			break
+		}
+		line, l.last = in.text[in.next:stop], in.position()
+		if in.next = stop; stop < len(in.text) {
+			in.skipLineEnd()
+		}
+		return line, true
+	}
+	l.done, l.plainEnd = true, 0
+	return "", false
+}
+
+// survey chooses the path for a new window.
+func (l *Lines) survey() {
+	l.nextLF, l.nextCR = -1, indexFrom(l.in.text, l.in.next, '\r')
+	l.plainEnd = 0
+	if l.nextCR == len(l.in.text) {
+		l.plainEnd = l.in.owned()
+	}
+}
+
+// Err returns the error that ended the reading early, if there was one.
+func (l *Lines) Err() error { return l.in.err }
+
+// Where names the file and byte position of the last line, for a message.
+func (l *Lines) Where() string { return l.in.where(l.last) }
+
+// indexFrom returns the index of the first b in text[from:], or len(text).
+func indexFrom(text string, from int, b byte) int {
+	if i := strings.IndexByte(text[from:], b); i >= 0 {
+		return from + i
+	}
+	return len(text)
+}
