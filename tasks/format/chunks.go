@@ -29,12 +29,16 @@ type chunks struct {
 	source  io.Reader
 	decoded bool // positions are not offsets in the stored file
 
-	text string // the window; its memory is never written again
+	window
+	end int64 // records that start here or later are another section's
+	err error
+}
+
+type window struct {
+	text string // its memory is never written again
 	base int64  // the position of text[0]
 	next int    // the first byte of text that is not consumed
-	end  int64  // records that start here or later are another section's
 	eof  bool   // nothing follows text
-	err  error
 }
 
 func newChunks(sec Section, maxRecordBytes, packetBytes int) chunks {
@@ -60,18 +64,21 @@ func (c *chunks) open() bool {
 		c.require(2)
 	}
 	if compressed || hasUTF16Mark([]byte(c.text[:min(2, len(c.text))])) {
-		c.text, c.eof, c.decoded, c.end = "", false, true, math.MaxInt64
+		c.window, c.decoded, c.end = window{}, true, math.MaxInt64
 		var err error
 		if c.source, err = decode(c.sec, c.packetBytes); err != nil {
 			c.failRead(err)
 		}
 	}
-	if c.require(len(utf8Mark)) && strings.HasPrefix(c.text, utf8Mark) {
-		// The mark is part of the first record, which is therefore this section's.
-		c.next = len(utf8Mark)
-		c.end = max(c.end, int64(c.next)+1)
-	}
+	c.skipMark()
 	return c.err == nil
+}
+
+// skipMark consumes a UTF-8 byte order mark at the start of the file.
+func (c *chunks) skipMark() {
+	if c.require(len(utf8Mark)) && strings.HasPrefix(c.text, utf8Mark) {
+		c.next = len(utf8Mark)
+	}
 }
 
 // isUTF16 also answers true after an error, when there is nothing to read either.
@@ -87,12 +94,16 @@ func (c *chunks) isUTF16() bool {
 // seek moves to a position of a file that is not decoded.
 func (c *chunks) seek(position int64) {
 	if c.source == nil || position < c.base || position > c.base+int64(len(c.text)) {
-		c.base = position - position%int64(c.packetBytes)
-		c.source = &storedBytes{data: c.sec.Data, offset: c.base, size: c.sec.Size}
-		c.text, c.next, c.eof = "", 0, false
+		c.restore(window{base: position - position%int64(c.packetBytes)})
 		c.fill()
 	}
 	c.next = min(int(position-c.base), len(c.text))
+}
+
+// restore returns to an earlier window of a file that is not decoded.
+func (c *chunks) restore(w window) {
+	c.window = w
+	c.source = &storedBytes{data: c.sec.Data, offset: w.base + int64(len(w.text)), size: c.sec.Size}
 }
 
 func (c *chunks) position() int64 { return c.base + int64(c.next) }
@@ -170,10 +181,13 @@ func (c *chunks) failRead(err error) {
 	}
 }
 
-// failTooLong refuses the record at the current position.
-func (c *chunks) failTooLong(advice string) {
-	c.err = fmt.Errorf("%s: %w: %s goes on for over %d bytes; %s, or raise the record limit",
-		c.where(c.position()), ErrRecordTooLong, Excerpt(c.text[c.next:]), c.maxRecordBytes, advice)
+// refuse ends the reading because of a malformed record.
+func (c *chunks) refuse(position int64, record string, cause error) {
+	c.err = fmt.Errorf("%s: record %s: %w", c.where(position), Excerpt(record), cause)
+}
+
+func (c *chunks) tooLong(advice string) error {
+	return fmt.Errorf("%w: the limit is %d bytes; raise it, or %s", ErrRecordTooLong, c.maxRecordBytes, advice)
 }
 
 // Excerpt quotes the start of a record, for a message of one line.
@@ -199,6 +213,27 @@ func (c *chunks) skipToLine(position int64) bool {
 		c.next = len(c.text)
 	}
 	return false
+}
+
+// finder remembers where a byte next occurs in a window, which saves searching
+// the whole window for each record when the byte is rare.
+type finder struct {
+	after int // one more than the index last found, or 0 for a new window
+}
+
+// find returns the index of the first b in text[from:], or len(text).
+func (f *finder) find(text string, from int, b byte) int {
+	if f.after <= from {
+		f.search(text, from, b)
+	}
+	return f.after - 1
+}
+
+func (f *finder) search(text string, from int, b byte) {
+	f.after = len(text) + 1
+	if i := strings.IndexByte(text[from:], b); i >= 0 {
+		f.after = from + i + 1
+	}
 }
 
 // skipLineEnd consumes the LF, CRLF or CR at the current position.

@@ -12,11 +12,8 @@ type Lines struct {
 	// end with LF. It is 0 for a window that holds a CR.
 	plainEnd int
 
-	// The indexes in in.text of the next LF and CR, or its length if there is
-	// none. Remembering them saves searching a window again for each line.
-	nextLF, nextCR int
-
-	done bool
+	lf, cr finder
+	done   bool
 }
 
 // NewLines returns a reader that refuses any line longer than maxRecordBytes,
@@ -29,6 +26,8 @@ func newLines(in chunks) *Lines {
 	l := &Lines{in: in}
 	l.done = !l.in.open() || in.sec.Start > 0 && !l.in.skipToLine(in.sec.Start)
 	if !l.done {
+		// A byte order mark counts as the start of the first line.
+		l.in.end = max(l.in.end, l.in.position()+1)
 		l.survey()
 	}
 	return l
@@ -52,19 +51,13 @@ func (l *Lines) Next() (line string, ok bool) {
 func (l *Lines) nextOfAnyKind() (line string, ok bool) {
 	in := &l.in
 	for !l.done && in.err == nil && in.position() < in.end {
-		if l.nextLF < in.next {
-			l.nextLF = indexFrom(in.text, in.next, '\n')
-		}
-		if l.nextCR < in.next {
-			l.nextCR = indexFrom(in.text, in.next, '\r')
-		}
-		stop := min(l.nextLF, l.nextCR)
+		stop := min(l.lf.find(in.text, in.next, '\n'), l.cr.find(in.text, in.next, '\r'))
 		if stop-in.next > in.maxRecordBytes {
-			in.failTooLong("check that this is a text file")
+			in.refuse(in.position(), in.text[in.next:stop], in.tooLong("check that this is a text file"))
 			break
 		}
 		// Whether a CR is half of a CRLF shows only in the byte after it.
-		if !in.eof && (stop == len(in.text) || stop == len(in.text)-1 && stop == l.nextCR) {
+		if !in.eof && (stop == len(in.text) || stop == len(in.text)-1 && in.text[stop] == '\r') {
 			in.fill()
 			l.survey()
 			continue
@@ -84,9 +77,8 @@ func (l *Lines) nextOfAnyKind() (line string, ok bool) {
 
 // survey chooses the path for a new window.
 func (l *Lines) survey() {
-	l.nextLF, l.nextCR = -1, indexFrom(l.in.text, l.in.next, '\r')
-	l.plainEnd = 0
-	if l.nextCR == len(l.in.text) {
+	l.lf, l.cr, l.plainEnd = finder{}, finder{}, 0
+	if l.cr.find(l.in.text, l.in.next, '\r') == len(l.in.text) {
 		l.plainEnd = l.in.owned()
 	}
 }
@@ -96,11 +88,3 @@ func (l *Lines) Err() error { return l.in.err }
 
 // Where names the file and byte position of the last line, for a message.
 func (l *Lines) Where() string { return l.in.where(l.last) }
-
-// indexFrom returns the index of the first b in text[from:], or len(text).
-func indexFrom(text string, from int, b byte) int {
-	if i := strings.IndexByte(text[from:], b); i >= 0 {
-		return from + i
-	}
-	return len(text)
-}

@@ -176,7 +176,7 @@ func TestEndlessLineIsRefusedAtTheLimit(t *testing.T) {
 	if !errors.Is(err, ErrRecordTooLong) || !strings.HasPrefix(err.Error(), "/in/blob, byte 0: ") {
 		t.Errorf("got %v", err)
 	}
-	if last := file.reads[len(file.reads)-1]; last[1] > limit+storePacketBytes {
+	if last := file.reads[len(file.reads)-1]; last[1] > limit+packetsPerChunk*storePacketBytes {
 		t.Errorf("read up to byte %d", last[1])
 	}
 }

@@ -17,7 +17,7 @@ import (
 const DefaultMaxRecordBytes = 64 << 20
 
 // ErrRecordTooLong is the cause of an error about a record over the limit.
-var ErrRecordTooLong = errors.New("record too long")
+var ErrRecordTooLong = errors.New("too long")
 
 // Section names the records that start in [Start, End) of a file.
 //

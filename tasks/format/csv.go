@@ -1,0 +1,223 @@
+package format
+
+import (
+	"errors"
+	"fmt"
+	"math/bits"
+	"slices"
+	"strings"
+)
+
+// CSVOptions says which columns to read, and how a file is written.
+type CSVOptions struct {
+	// Columns are header names in any letter case, or numbers from 1. If all are
+	// numbers the file has no header. Otherwise the header is the first row with
+	// all the names, and the rows above it are titles.
+	Columns []string
+
+	// Separator is between fields. If it is 0, each file shows whether that is a
+	// comma, a semicolon, a tab or a bar.
+	Separator byte
+
+	// NoQuoting makes quotes plain text, as they are in some TSV files.
+	NoQuoting bool
+
+	// Ragged admits rows with more or fewer fields than the first; a missing field
+	// is empty. By default they are refused, since a stray separator or a file cut
+	// short would otherwise be read as other values.
+	Ragged bool
+}
+
+// Validate reports what is wrong with the options, before any file is read.
+func (o CSVOptions) Validate() error {
+	switch {
+	case len(o.Columns) == 0 || slices.Contains(o.Columns, ""):
+		return errors.New("a CSV column is not named; give its header name, or its number from 1")
+	case o.Separator == '"' || o.Separator == '\n' || o.Separator == '\r':
+		return fmt.Errorf("%q cannot separate CSV fields; use another separator", o.Separator)
+	}
+	return nil
+}
+
+// CSV reads chosen columns from the rows of a section. Rows with nothing in any
+// field are passed over. A CRLF inside quotes reads as LF.
+type CSV struct {
+	in      chunks
+	scanner scanner
+	layout  layout
+	ragged  bool
+
+	// Rows that start before in.text[plainEnd] are this section's.
+	plainEnd      int
+	lf, cr, quote finder
+	fieldStarts   []int // in a row without quotes; the last is one past its end
+
+	row    []string
+	arena  strings.Builder
+	record string
+	last   int64
+	done   bool
+}
+
+// NewCSV returns a reader that refuses any record longer than maxRecordBytes,
+// or than DefaultMaxRecordBytes if that is 0.
+func NewCSV(sec Section, maxRecordBytes int, opts CSVOptions) *CSV {
+	return newCSV(newChunks(sec, maxRecordBytes, storePacketBytes), opts)
+}
+
+func newCSV(start chunks, opts CSVOptions) *CSV {
+	c := &CSV{in: start, ragged: opts.Ragged, done: true}
+	in := &c.in
+	if in.err = opts.Validate(); in.err != nil || !in.open() {
+		return c
+	}
+	if in.sec.Start > 0 {
+		in.seek(0)
+		in.skipMark()
+	}
+	var err error
+	if c.layout, err = readLayout(in, opts); err != nil && in.err == nil {
+		in.err = fmt.Errorf("%s: %w", in.sec.Name, err)
+	}
+	if c.layout.width == 0 {
+		return c
+	}
+	c.scanner = scanner{separator: c.layout.separator, quoting: !opts.NoQuoting}
+	c.row = make([]string, len(opts.Columns))
+	c.fieldStarts = make([]int, c.layout.width+1)
+	c.done = !c.seekRecord(in.position() + int64(c.layout.headerBytes))
+	return c
+}
+
+// Next returns the wanted columns of the next row, in the order of the options.
+// The strings stay valid for good, but the next call reuses the slice.
+// When ok is false the section has ended, or Err says what went wrong.
+func (c *CSV) Next() (row []string, ok bool) {
+	if c.in.next < c.plainEnd && c.nextPlain() || c.nextOfAnyKind() {
+		return c.row, true
+	}
+	return nil, false
+}
+
+const (
+	wordBytes = 8
+	lowBits   = 0x0101010101010101
+	sevenBits = 0x7f7f7f7f7f7f7f7f
+)
+
+// nextPlain reads the usual row: one with no quote and the right number of
+// fields, well inside the window. It leaves any other row unconsumed.
+func (c *CSV) nextPlain() bool {
+	text, start := c.in.text, c.in.next
+	stop := min(c.lf.find(text, start, '\n'), c.cr.find(text, start, '\r'))
+	if stop+wordBytes > len(text) || stop-start > c.in.maxRecordBytes ||
+		c.scanner.quoting && c.quote.find(text, start, '"') < stop {
+		return false
+	}
+	separator, starts, fields := c.layout.separator, c.fieldStarts, 1
+	for i := start; i < stop; i += wordBytes {
+		found := equalBytes(text[i:i+wordBytes], separator)
+		if stop-i < wordBytes {
+			found &= 1<<(8*uint(stop-i)&63) - 1
+		}
+		for ; found != 0; found &= found - 1 {
+			if fields >= len(starts) {
+				return false
+			}
+			starts[fields] = i + bits.TrailingZeros64(found)/8 + 1
+			fields++
+		}
+	}
+	record := text[start:stop]
+	if fields != len(starts)-1 || onlySpacing(record, separator) {
+		return false
+	}
+	starts[0], starts[fields] = start, stop+1
+	for i, column := range c.layout.columns {
+		c.row[i] = text[starts[column] : starts[column+1]-1]
+	}
+	c.record, c.last = record, c.in.position()
+	c.in.next = stop + 1
+	if text[stop] == '\r' && text[stop+1] == '\n' {
+		c.in.next++
+	}
+	return true
+}
+
+// equalBytes returns a word with the top bit set in each byte that, in the eight
+// bytes of word, is b.
+func equalBytes(word string, b byte) uint64 {
+	_ = word[7]
+	x := uint64(word[0]) | uint64(word[1])<<8 | uint64(word[2])<<16 | uint64(word[3])<<24 |
+		uint64(word[4])<<32 | uint64(word[5])<<40 | uint64(word[6])<<48 | uint64(word[7])<<56
+	x ^= lowBits * uint64(b)
+	return ^(x&sevenBits + sevenBits | x | sevenBits)
+}
+
+func onlySpacing(record string, separator byte) bool {
+	for i := range len(record) {
+		if b := record[i]; b > ' ' && b != separator {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *CSV) nextOfAnyKind() bool {
+	in, s := &c.in, &c.scanner
+	base, size := in.base, len(in.text)
+	for !c.done && in.position() < in.end && in.require(1) {
+		c.last = in.position()
+		err := s.next(in, false)
+		if err == nil && s.blank() {
+			continue
+		}
+		if err == nil {
+			err = c.pickColumns()
+		}
+		if err != nil {
+			if in.err == nil {
+				in.refuse(c.last, s.record, err)
+			}
+			break
+		}
+		c.record = s.record
+		if in.base != base || len(in.text) != size {
+			c.lf, c.cr, c.quote = finder{}, finder{}, finder{}
+		}
+		if slices.Max(c.layout.columns) < c.layout.width {
+			c.plainEnd = in.owned()
+		}
+		return true
+	}
+	c.done, c.plainEnd = true, 0
+	return false
+}
+
+func (c *CSV) pickColumns() error {
+	fields := c.scanner.fields
+	if len(fields) != c.layout.width && !c.ragged {
+		return fmt.Errorf("it has %d fields where the first row has %d; put quotes around a field that holds %q, or allow ragged rows",
+			len(fields), c.layout.width, c.layout.separator)
+	}
+	for i, column := range c.layout.columns {
+		switch {
+		case column < len(fields):
+			c.row[i] = c.scanner.value(fields[column], &c.arena)
+		case c.ragged:
+			c.row[i] = ""
+		default:
+			return fmt.Errorf("it has no column %d when split at %q; check the column's number and the separator", column+1, c.layout.separator)
+		}
+	}
+	return nil
+}
+
+// Err returns the error that ended the reading early, if there was one.
+func (c *CSV) Err() error { return c.in.err }
+
+// Where names the file, byte position and text of the last row, for a message.
+func (c *CSV) Where() string { return c.in.where(c.last) + ": record " + Excerpt(c.record) }
+
+// Separator returns the byte between this file's fields.
+func (c *CSV) Separator() byte { return c.layout.separator }
