@@ -1,0 +1,177 @@
+// Package blocks keeps immutable blocks on as many nodes as their writer asks,
+// and reads them back from whichever holder is sound.
+//
+// A block of more than one packet is a file in the blockfile format. It is
+// written under a temporary name, synced, renamed, and its folder synced:
+//
+//	DATA/blocks/tmp/RANDOM          being written; removed at start
+//	DATA/blocks/XX/CONTENT-INDEX    XX is one byte of the content id's hash
+//
+// A smaller block is the same bytes as a value in the node's database:
+//
+//	+-----+------------+--------------+
+//	| 'b' | content 16 | index 4 (BE) |
+//	+-----+------------+--------------+
+//
+// The package does not know which blocks should exist. What a failed write leaves
+// behind stays until the owner of the content id finds it with Contents and deletes it.
+package blocks
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/mrnode/mrnode/gossip"
+	"github.com/mrnode/mrnode/gossip/rpc"
+	"github.com/mrnode/mrnode/placement"
+	"github.com/mrnode/mrnode/store/blockfile"
+)
+
+// ID names a block. An id must never be written with two different contents.
+type ID = blockfile.ID
+
+const (
+	// SmallBytes is the largest block kept in the database. Up to one packet, a
+	// file's two syncs and its inode cost more than the bytes do. Beyond it, the
+	// database's rewriting of values costs more, and reads of a range begin to pay.
+	SmallBytes = blockfile.PacketBytes
+	// DefaultReplication survives the loss of a second node during repair.
+	DefaultReplication = 3
+
+	packetBytes = blockfile.PacketBytes
+	// frameBytes makes the cost per frame negligible, yet fits a core's cache.
+	frameBytes = 1 << 20
+
+	// defaultReserveBytes leaves the database room to compact: it cannot survive
+	// a failed write.
+	defaultReserveBytes = 256 << 20
+	// defaultStallTimeout is a little over what gossip needs to notice a failure.
+	defaultStallTimeout = 4 * time.Second
+	// diskTimeout tells a hung disk from a busy one, on a node that still answers.
+	diskTimeout = time.Minute
+)
+
+// A write that too few nodes can take fails with fsys.ErrUnavailable.
+const (
+	// ErrFull means that a node has no room. It accompanies fsys.ErrUnavailable
+	// when that is among the causes.
+	ErrFull rpc.Kind = "no room for blocks"
+	// ErrUnreadable means that every node was asked and none gave sound bytes. It
+	// comes with fsys.ErrUnavailable if some did not answer, and with
+	// blockfile.ErrCorrupt if some had a damaged replica.
+	ErrUnreadable rpc.Kind = "no readable replica"
+
+	errNotHere rpc.Kind = "has no replica"
+	errClosed  rpc.Kind = "the node is stopping"
+)
+
+// Config is what a Service needs of its node.
+type Config struct {
+	// Dirs are the data folders, usually one per disk.
+	Dirs []string
+	// DB is shared; the keys that start with 'b' belong to this package.
+	DB *pebble.DB
+	// DBDir is a folder on the database's disk. The default is the first of Dirs.
+	DBDir   string
+	Network rpc.Network
+	Mux     *rpc.Mux
+	View    gossip.View
+	// Ring returns the ring of the roster's members.
+	Ring   func() *placement.Ring
+	Logger *slog.Logger
+
+	// ReserveBytes is kept free on each disk. Zero means 256 MiB.
+	ReserveBytes int64
+	// StallTimeout is how long a node may be silent before another takes its
+	// place. Zero means 4 s.
+	StallTimeout time.Duration
+}
+
+// Service is one node's replicas, and its way to everyone else's.
+type Service struct {
+	config  Config
+	self    placement.NodeID
+	disks   disks
+	uploads uploads
+	silent  silentNodes
+
+	ctx     context.Context
+	cancel  context.CancelFunc
+	closing sync.RWMutex // orders running.Add before running.Wait
+	running sync.WaitGroup
+}
+
+// Open prepares the data folders and starts to serve on config.Mux.
+func Open(config Config) (*Service, error) {
+	if len(config.Dirs) == 0 {
+		return nil, errors.New("a node needs at least one data folder")
+	}
+	config.DBDir = cmp.Or(config.DBDir, config.Dirs[0])
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	config.ReserveBytes = cmp.Or(config.ReserveBytes, defaultReserveBytes)
+	config.StallTimeout = cmp.Or(config.StallTimeout, defaultStallTimeout)
+
+	s := &Service{config: config, self: config.Network.Self()}
+	for _, dir := range config.Dirs {
+		d, err := openDisk(dir, config.ReserveBytes)
+		if err != nil {
+			return nil, err
+		}
+		s.disks = append(s.disks, d)
+	}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+
+	pingMethod.Handle(config.Mux, func(context.Context, rpc.Empty) (rpc.Empty, error) { return rpc.Empty{}, nil })
+	writeMethod.Handle(config.Mux, s.serveWrite)
+	abortMethod.Handle(config.Mux, s.serveAbort)
+	readMethod.Handle(config.Mux, s.serveRead)
+	putMethod.Handle(config.Mux, s.servePut)
+	getMethod.Handle(config.Mux, s.serveGet)
+	holdsMethod.Handle(config.Mux, s.serveHolds)
+	deleteMethod.Handle(config.Mux, s.serveDelete)
+	return s, nil
+}
+
+// Close ends the transfers that the node serves. After it, the database may be closed.
+func (s *Service) Close() error {
+	s.closing.Lock()
+	s.cancel()
+	s.closing.Unlock()
+	s.running.Wait()
+	s.uploads.discardAll()
+	return nil
+}
+
+// enter admits work that Close must wait for. It ends with s.running.Done.
+func (s *Service) enter() error {
+	s.closing.RLock()
+	defer s.closing.RUnlock()
+	if s.ctx.Err() != nil {
+		return errClosed
+	}
+	s.running.Add(1)
+	return nil
+}
+
+// FreeBytes returns the room left for blocks, over all disks, after the reserve.
+func (s *Service) FreeBytes() int64 { return s.disks.freeBytes() }
+
+// Order returns the ring's order of nodes for a block. Stored blocks are found by
+// it, so its key is a stored format.
+func Order(ring *placement.Ring, id ID) []placement.NodeID {
+	if ring == nil {
+		return nil
+	}
+	return ring.Order(appendID(nil, id))
+}
+
+func appendID(b []byte, id ID) []byte {
+	return binary.BigEndian.AppendUint32(append(b, id.Content[:]...), id.Index)
+}

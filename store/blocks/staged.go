@@ -1,0 +1,133 @@
+package blocks
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/mrnode/mrnode/store/blockfile"
+)
+
+const (
+	// writebackBytes gives the disk large writes, and leaves the final sync little.
+	writebackBytes = 4 << 20
+	// roomyBytes is a block of the default size. A node or a disk with less room
+	// is tried only after the others.
+	roomyBytes = 128 << 20
+)
+
+// staged is a replica that is being written. One goroutine uses it at a time.
+type staged struct {
+	id   ID
+	disk *disk
+	file *os.File
+	size int64
+	sums []blockfile.Sum
+
+	committed bool
+	// broken means that the disk failed, so the replica cannot be resumed.
+	broken bool
+
+	writtenBack int64
+	writingBack atomic.Bool
+	// busySince is when the running disk operation began, for other goroutines to see.
+	busySince atomic.Pointer[time.Time]
+}
+
+func (ds disks) stage(id ID) (*staged, error) {
+	var failure error
+	for _, wantBytes := range []int64{roomyBytes, frameBytes} {
+		for _, d := range ds.inOrder(id) {
+			if failure = checkRoom(d.root, d.reserveBytes, wantBytes); failure != nil {
+				continue
+			}
+			var file *os.File
+			if file, failure = os.CreateTemp(d.tempDir(), ""); failure == nil {
+				return &staged{id: id, disk: d, file: file}, nil
+			}
+		}
+	}
+	return nil, failure
+}
+
+func (r *staged) onDisk(operation func() error) error {
+	r.busySince.Store(new(time.Now()))
+	defer r.busySince.Store(nil)
+	err := operation()
+	r.broken = r.broken || err != nil
+	return err
+}
+
+func (r *staged) hung() bool {
+	since := r.busySince.Load()
+	return since != nil && time.Since(*since) > diskTimeout
+}
+
+// append adds checked packets.
+func (r *staged) append(data []byte, sums []blockfile.Sum) error {
+	if r.committed || r.size%packetBytes != 0 || r.size+int64(len(data)) > blockfile.MaxBytes {
+		return fmt.Errorf("block %s cannot grow past byte %d", r.id, r.size)
+	}
+	err := r.onDisk(func() error {
+		if err := checkRoom(r.disk.root, r.disk.reserveBytes, int64(len(data))); err != nil {
+			return err
+		}
+		_, err := r.file.WriteAt(data, r.size)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	r.size, r.sums = r.size+int64(len(data)), append(r.sums, sums...)
+	if from, to := r.writtenBack, r.size; to-from >= writebackBytes && !r.writingBack.Swap(true) {
+		r.writtenBack = to
+		// Submitting pages takes CPU time, and blocks when the disk's queue is full.
+		go func() {
+			defer r.writingBack.Store(false)
+			startWriteback(r.file, from, to-from)
+		}()
+	}
+	return nil
+}
+
+// commit makes the replica durable under its final name. The file stays open.
+func (r *staged) commit() error {
+	if r.committed {
+		return nil
+	}
+	err := r.onDisk(func() error {
+		if _, err := r.file.WriteAt(blockfile.AppendTrailer(nil, r.id, r.size, r.sums), r.size); err != nil {
+			return err
+		}
+		if err := r.file.Sync(); err != nil {
+			return err
+		}
+		return r.disk.publish(r.file.Name(), r.id)
+	})
+	r.committed = err == nil
+	return err
+}
+
+// close discards the replica, unless it is committed.
+func (r *staged) close() {
+	_ = r.file.Close()
+	if !r.committed {
+		_ = os.Remove(r.file.Name()) // failing that, the next start removes it
+	}
+}
+
+// resumeCommitted reopens a finished replica for a writer that did not hear of
+// its finish. The rename may have happened without the sync that follows it.
+func (s *Service) resumeCommitted(id ID) (*staged, error) {
+	held, err := s.openFile(id)
+	if err != nil {
+		return nil, err
+	}
+	if err := syncDir(held.disk.bucketDir(bucketOf(id.Content))); err != nil {
+		held.close()
+		return nil, err
+	}
+	return &staged{id: id, disk: held.disk, file: held.file, size: held.Size(), sums: slices.Clone(held.Sums()), committed: true}, nil
+}

@@ -1,0 +1,8 @@
+//go:build !linux
+
+package blocks
+
+import "os"
+
+// startWriteback has no counterpart here, so the final sync does all the work.
+func startWriteback(*os.File, int64, int64) {}
