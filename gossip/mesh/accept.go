@@ -1,0 +1,60 @@
+package mesh
+
+import (
+	"context"
+	"net"
+
+	"github.com/libp2p/go-libp2p/core/network"
+
+	"github.com/mrnode/mrnode/gossip/rpc"
+)
+
+// maxHandshakes bounds the memory that strangers can occupy. Further connections
+// wait in the kernel's backlog.
+const maxHandshakes = 256
+
+func (m *Mesh) accept() {
+	handshakes := make(chan struct{}, maxHandshakes)
+	rpc.Accept(m.ctx, m.config.Listener, func(socket net.Conn) {
+		handshakes <- struct{}{} // freed within handshakeTimeout, and at once by Close
+		m.running.Go(func() {
+			l, err := m.endpoint.upgrade(m.ctx, socket, network.DirInbound)
+			<-handshakes
+			if err == nil {
+				m.serve(l)
+			}
+		})
+	})
+}
+
+func (m *Mesh) serve(l *link) {
+	defer l.close()
+	defer context.AfterFunc(m.ctx, l.close)()
+	mux := m.config.Clients
+	if l.greeting.IsNode {
+		mux = m.config.Nodes
+		defer m.track(l)()
+	}
+	for {
+		stream, err := l.session.AcceptStream()
+		if err != nil {
+			return
+		}
+		m.running.Go(func() { mux.Serve(m.ctx, &streamConn{MuxedStream: stream, link: l}) })
+	}
+}
+
+// track learns from a node that dials in, which is quicker than gossip: it can
+// be called back at once, even at a new address.
+func (m *Mesh) track(l *link) (forget func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	p := m.peerLocked(l.peer)
+	p.sawBoot(l.greeting.BootID, l.greeting.Addr)
+	p.inbound[l] = struct{}{}
+	return func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		delete(p.inbound, l)
+	}
+}

@@ -1,0 +1,178 @@
+package mesh
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-libp2p/core/sec"
+	"github.com/libp2p/go-libp2p/core/transport"
+	"github.com/libp2p/go-libp2p/p2p/muxer/yamux"
+	"github.com/libp2p/go-libp2p/p2p/net/upgrader"
+	libp2ptls "github.com/libp2p/go-libp2p/p2p/security/tls"
+	manet "github.com/multiformats/go-multiaddr/net"
+
+	"github.com/mrnode/mrnode/gossip/auth"
+	"github.com/mrnode/mrnode/gossip/rpc"
+	"github.com/mrnode/mrnode/placement"
+)
+
+const (
+	// securityProtocol carries the version of everything that follows it.
+	securityProtocol = "/mrnode/tls/1"
+	bindingLabel     = "EXPORTER-mrnode-admission"
+
+	// connectTimeout allows for one lost SYN, which is sent again after 1 s.
+	connectTimeout = 3 * time.Second
+	// handshakeTimeout is how long a stranger can hold a connection.
+	handshakeTimeout = 5 * time.Second
+
+	// With these a frozen peer is noticed in 7 s; yamux's defaults take 40.
+	keepAliveInterval = 2 * time.Second
+	writeTimeout      = 5 * time.Second
+	// maxStreamsPerLink is far above what a node or a client opens at once.
+	maxStreamsPerLink = 4096
+	// maxWindowBytes bounds one stream's buffer, and fills 10 Gbit/s up to a
+	// round trip of 6 ms. Windows start at 256 KiB and grow only when needed.
+	maxWindowBytes = 8 << 20
+)
+
+// greeting is what each end of a link says of itself, under its proof.
+type greeting struct {
+	IsNode bool   `cbor:"1,keyasint,omitempty"`
+	BootID string `cbor:"2,keyasint,omitempty"`
+	Addr   string `cbor:"3,keyasint,omitempty"`
+}
+
+// endpoint turns TCP connections into links.
+type endpoint struct{ upgrader transport.Upgrader }
+
+func newEndpoint(identity Identity, secret auth.Secret, self greeting) (*endpoint, error) {
+	muxer := *yamux.DefaultTransport
+	muxer.KeepAliveInterval = keepAliveInterval
+	muxer.ConnectionWriteTimeout = writeTimeout
+	muxer.MaxIncomingStreams = maxStreamsPerLink
+	muxer.MaxStreamWindowSize = maxWindowBytes
+	muxers := []upgrader.StreamMuxer{{ID: yamux.ID, Muxer: &muxer}}
+
+	encryption, err := libp2ptls.New(securityProtocol, identity.key(), muxers)
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := rpc.Marshal(self)
+	if err != nil {
+		return nil, err
+	}
+	security := []sec.SecureTransport{&admission{Transport: encryption, secret: secret, greeting: encoded}}
+	up, err := upgrader.New(security, muxers, nil, &network.NullResourceManager{}, nil)
+	return &endpoint{upgrader: up}, err
+}
+
+// dial reaches the holder of the secret at addr. If want is not empty, it must
+// be that node.
+func (e *endpoint) dial(ctx context.Context, addr string, want placement.NodeID) (*link, error) {
+	socket, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", addr)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", addr, withoutOperation(err))
+	}
+	l, err := e.upgrade(ctx, socket, network.DirOutbound)
+	switch {
+	case errors.Is(err, auth.ErrWrongToken):
+		return nil, fmt.Errorf("%s: %w", addr, auth.ErrWrongToken)
+	case err != nil:
+		return nil, fmt.Errorf("%s does not answer as an mrnode node: %w", addr, err)
+	case want != "" && l.peer != want:
+		l.close()
+		return nil, fmt.Errorf("%s now belongs to another node", addr)
+	}
+	return l, nil
+}
+
+// withoutOperation drops the "dial tcp ADDR: connect:" that net puts before a cause.
+func withoutOperation(err error) error {
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		err = op.Err
+	}
+	if call, ok := errors.AsType[*os.SyscallError](err); ok {
+		err = call.Err
+	}
+	return err
+}
+
+// anyPeer stands in for the peer id that libp2p wants before a dial. The secret
+// authenticates the listener, and dial checks its id afterwards.
+const anyPeer peer.ID = "any"
+
+// upgrade takes over socket, and closes it on failure.
+func (e *endpoint) upgrade(ctx context.Context, socket net.Conn, direction network.Direction) (*link, error) {
+	l := &link{socket: socket}
+	ctx, cancel := context.WithTimeout(context.WithValue(ctx, greetingKey{}, &l.greeting), handshakeTimeout)
+	defer cancel()
+	unwatch := context.AfterFunc(ctx, l.close)
+
+	wrapped, err := manet.WrapNetConn(socket)
+	if err == nil {
+		l.session, err = e.upgrader.Upgrade(ctx, nil, wrapped, direction, anyPeer, &network.NullScope{})
+	}
+	if !unwatch() {
+		err = ctx.Err()
+	}
+	if err != nil {
+		l.close()
+		return nil, err
+	}
+	l.peer = nodeID(l.session.RemotePeer())
+	return l, nil
+}
+
+// greetingKey finds, in a handshake's context, where the peer's greeting goes.
+type greetingKey struct{}
+
+// admission is libp2p's TLS followed by the proof of the secret. It runs before
+// the multiplexer, so a stranger reaches nothing else.
+type admission struct {
+	*libp2ptls.Transport
+	secret   auth.Secret
+	greeting []byte
+}
+
+func (a *admission) SecureInbound(ctx context.Context, socket net.Conn, _ peer.ID) (sec.SecureConn, error) {
+	conn, err := a.Transport.SecureInbound(ctx, socket, "")
+	if err != nil {
+		return nil, err
+	}
+	return conn, a.exchange(ctx, conn, a.secret.Admit)
+}
+
+func (a *admission) SecureOutbound(ctx context.Context, socket net.Conn, _ peer.ID) (sec.SecureConn, error) {
+	conn, err := a.Transport.SecureOutbound(ctx, socket, "")
+	if err != nil {
+		return nil, err
+	}
+	return conn, a.exchange(ctx, conn, a.secret.Prove)
+}
+
+func (a *admission) exchange(ctx context.Context, conn sec.SecureConn, half func(io.ReadWriter, auth.Binding, []byte) ([]byte, error)) error {
+	encrypted, ok := conn.(interface{ ConnectionState() tls.ConnectionState })
+	if !ok {
+		return errors.New("libp2p hides the state of its TLS connection")
+	}
+	state := encrypted.ConnectionState()
+	binding, err := state.ExportKeyingMaterial(bindingLabel, nil, auth.BindingBytes)
+	if err != nil {
+		return err
+	}
+	theirs, err := half(conn, auth.Binding(binding), a.greeting)
+	if err != nil {
+		return err
+	}
+	*ctx.Value(greetingKey{}).(*greeting), err = rpc.Unmarshal[greeting](theirs)
+	return err
+}

@@ -1,0 +1,61 @@
+package gossip
+
+import (
+	"math"
+	"math/bits"
+	"strconv"
+
+	"github.com/hashicorp/serf/serf"
+
+	"github.com/mrnode/mrnode/placement"
+)
+
+// The keys are short because all tags share 512 bytes.
+const (
+	tagName  = "n"
+	tagZone  = "z"
+	tagAddr  = "a"
+	tagBoot  = "b"
+	tagLoad  = "l"
+	tagFree  = "f"
+	tagSlots = "s"
+)
+
+// Vitals are the parts of a Member that change while it runs.
+type Vitals struct {
+	Load      float64
+	FreeBytes int64
+}
+
+// freeBytesBits keeps free space to within 1%.
+const freeBytesBits = 8
+
+// rounded drops the noise, each change of which would cost a broadcast. Free
+// space is rounded down, so that it is never overstated.
+func (v Vitals) rounded() Vitals {
+	noise := max(0, bits.Len64(uint64(v.FreeBytes))-freeBytesBits)
+	return Vitals{Load: math.Round(v.Load*10) / 10, FreeBytes: v.FreeBytes >> noise << noise}
+}
+
+func encodeTags(self Member, vitals Vitals) map[string]string {
+	return map[string]string{
+		tagName:  self.Name,
+		tagZone:  self.Zone,
+		tagAddr:  self.Addr,
+		tagBoot:  self.BootID,
+		tagSlots: strconv.Itoa(self.Slots),
+		tagLoad:  strconv.FormatFloat(vitals.Load, 'f', 1, 64),
+		tagFree:  strconv.FormatInt(vitals.FreeBytes, 10),
+	}
+}
+
+// decodeMember reads a missing number as zero: these are only hints.
+func decodeMember(m serf.Member) Member {
+	load, _ := strconv.ParseFloat(m.Tags[tagLoad], 64)
+	free, _ := strconv.ParseInt(m.Tags[tagFree], 10, 64)
+	slots, _ := strconv.Atoi(m.Tags[tagSlots])
+	return Member{
+		ID: placement.NodeID(m.Name), Name: m.Tags[tagName], Zone: m.Tags[tagZone], Addr: m.Tags[tagAddr],
+		Alive: m.Status == serf.StatusAlive, Load: load, FreeBytes: free, Slots: slots, BootID: m.Tags[tagBoot],
+	}
+}
