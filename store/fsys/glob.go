@@ -1,0 +1,155 @@
+package fsys
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+const (
+	globCharacters = `*?[{\`
+	// maxGlobBranches bounds the alternatives that span folders, as in {a/b,c},
+	// whose number grows exponentially with the pattern's length.
+	maxGlobBranches = 4096
+)
+
+// Glob returns the entries that match an absolute pattern, once each and in the
+// order of their paths. The syntax is Hadoop's: * ? [a-c] [^a] {a,b/c} and a
+// backslash to escape. A name that exists as written is never read as a pattern.
+// No match is fs.ErrNotExist.
+func Glob(ctx context.Context, ns Namespace, pattern string) ([]Entry, error) {
+	if !strings.ContainsAny(pattern, globCharacters) {
+		entry, err := ns.Stat(ctx, path.Clean(pattern))
+		if err != nil {
+			return nil, err
+		}
+		return []Entry{entry}, nil
+	}
+	g := globber{ns: ns}
+	if err := g.match(ctx, "/", strings.Trim(pattern, "/")); err != nil {
+		return nil, err
+	}
+	if len(g.found) == 0 {
+		return nil, &fs.PathError{Op: "match", Path: pattern, Err: fs.ErrNotExist}
+	}
+	slices.SortFunc(g.found, func(a, b Entry) int { return cmp.Compare(a.Path, b.Path) })
+	return slices.CompactFunc(g.found, func(a, b Entry) bool { return a.Path == b.Path }), nil
+}
+
+type globber struct {
+	ns       Namespace
+	found    []Entry
+	branches int
+}
+
+// match collects what pattern matches below dir, which is a plain path.
+func (g *globber) match(ctx context.Context, dir, pattern string) error {
+	literal, exists, err := g.lookUp(ctx, path.Join(dir, pattern))
+	if exists {
+		g.found = append(g.found, literal)
+	}
+	first := strings.IndexAny(pattern, globCharacters)
+	if exists || err != nil || first < 0 {
+		return err
+	}
+	plain := strings.LastIndexByte(pattern[:first], '/') + 1
+	dir, pattern = path.Join(dir, pattern[:plain]), pattern[plain:]
+
+	name, rest := cutOutsideBraces(pattern, '/')
+	if rest != "" {
+		literal, _, err := g.lookUp(ctx, path.Join(dir, name))
+		if err != nil {
+			return err
+		}
+		if literal.IsDir {
+			return g.match(ctx, literal.Path, rest[1:])
+		}
+	}
+	if strings.Contains(name, "/") {
+		return g.matchBranches(ctx, dir, pattern)
+	}
+	return g.matchChildren(ctx, dir, name, rest)
+}
+
+func (g *globber) matchChildren(ctx context.Context, dir, name, rest string) error {
+	parent, _, err := g.lookUp(ctx, dir)
+	if err != nil || !parent.IsDir || !doublestar.ValidatePattern(name) {
+		return err
+	}
+	for child, err := range g.ns.List(ctx, parent) {
+		switch {
+		case err != nil:
+			return err
+		case !doublestar.MatchUnvalidated(name, path.Base(child.Path)):
+		case rest == "":
+			g.found = append(g.found, child)
+		case child.IsDir:
+			if err := g.match(ctx, child.Path, rest[1:]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// matchBranches tries each alternative of the pattern's first pair of braces.
+func (g *globber) matchBranches(ctx context.Context, dir, pattern string) error {
+	before, group := cutOutsideBraces(pattern, '{')
+	if group == "" {
+		return nil
+	}
+	alternatives, after := cutOutsideBraces(group[1:], '}')
+	if after == "" {
+		return nil
+	}
+	for remaining := "," + alternatives; remaining != ""; {
+		if g.branches++; g.branches > maxGlobBranches {
+			return fmt.Errorf("the pattern has over %d alternatives; use * or several patterns: %w", maxGlobBranches, fs.ErrInvalid)
+		}
+		var alternative string
+		alternative, remaining = cutOutsideBraces(remaining[1:], ',')
+		if err := g.match(ctx, dir, before+alternative+after[1:]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lookUp also takes an invalid name, such as one too long, as absent: it may
+// still be a good pattern.
+func (g *globber) lookUp(ctx context.Context, path string) (entry Entry, exists bool, err error) {
+	entry, err = g.ns.Stat(ctx, path)
+	if err == nil {
+		return entry, true, nil
+	}
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrNotDir) || errors.Is(err, fs.ErrInvalid) {
+		err = nil
+	}
+	return Entry{}, false, err
+}
+
+// cutOutsideBraces splits before the first mark that is neither escaped nor in
+// braces. With no such mark, rest is empty.
+func cutOutsideBraces(pattern string, mark byte) (before, rest string) {
+	depth := 0
+	for i := 0; i < len(pattern); i++ {
+		switch c := pattern[i]; {
+		case c == mark && depth == 0:
+			return pattern[:i], pattern[i:]
+		case c == '\\':
+			i++
+		case c == '{':
+			depth++
+		case c == '}' && depth > 0:
+			depth--
+		}
+	}
+	return pattern, ""
+}
