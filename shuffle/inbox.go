@@ -3,6 +3,7 @@ package shuffle
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -49,11 +50,14 @@ func (in *Inbox) AddLocal(mapIndex int, file *os.File, span Span) error {
 	return in.addFile(&run{data: file, file: file, index: []Span{span}, origin: mapIndex})
 }
 
-// AddRemote copies a span of a map's output from source. If source fails, the
-// error is a MapOutputError and the inbox stays usable.
+// ErrCutShort means that a source failed. The inbox has kept nothing of it, and
+// can take that map's output again.
+var ErrCutShort = errors.New("the fetch was cut short")
+
+// AddRemote copies a span of a map's output from source.
 func (in *Inbox) AddRemote(mapIndex int, source io.Reader, length int64) error {
 	fetched := &run{index: []Span{{Length: length}}, origin: mapIndex}
-	source = &blamedReader{source: source, mapIndex: mapIndex, left: length}
+	source = &exactReader{source: source, left: length}
 	home, memory, err := in.reserve(length)
 	if err != nil {
 		return err
@@ -164,9 +168,9 @@ func (in *Inbox) awaitMerge() {
 	}
 }
 
-// Finish returns the last merge, which streams from memory and disk. No Add
-// may be running.
-func (in *Inbox) Finish() (*Merger, Stats, error) {
+// Finish returns the last merge, which streams from memory and disk and tells
+// progress how much it has read. No Add may be running.
+func (in *Inbox) Finish(progress func(fraction float64)) (*Merger, Stats, error) {
 	in.awaitMerge()
 	if in.err == nil {
 		in.onDisk, in.err = in.maker.mergeDownTo(in.onDisk, in.maker.config.MergeFactor)
@@ -174,7 +178,26 @@ func (in *Inbox) Finish() (*Merger, Stats, error) {
 	if in.err != nil {
 		return nil, in.maker.stats, in.err
 	}
-	return mergePartition(append(in.filling.runs, in.onDisk...), 0), in.maker.stats, nil
+	runs := append(in.filling.runs, in.onDisk...)
+	var read, total int64
+	for _, r := range runs {
+		total += r.bytes()
+		r.data = meteredReader{r.data, func(n int) {
+			read += int64(n)
+			progress(min(1, float64(read)/float64(total)))
+		}}
+	}
+	return mergePartition(runs, 0), in.maker.stats, nil
+}
+
+type meteredReader struct {
+	data  io.ReaderAt
+	meter func(bytes int)
+}
+
+func (r meteredReader) ReadAt(p []byte, offset int64) (int, error) {
+	r.meter(len(p))
+	return r.data.ReadAt(p, offset)
 }
 
 // Close releases the files. After it, the inbox no longer uses its memory.
@@ -184,21 +207,20 @@ func (in *Inbox) Close() {
 	in.onDisk = nil
 }
 
-// blamedReader reads exactly the bytes promised, and tells a failure of the
+// exactReader reads exactly the bytes promised, and tells a failure of the
 // map's node from one of our own disk.
-type blamedReader struct {
-	source   io.Reader
-	mapIndex int
-	left     int64
+type exactReader struct {
+	source io.Reader
+	left   int64
 }
 
-func (r *blamedReader) Read(p []byte) (int, error) {
+func (r *exactReader) Read(p []byte) (int, error) {
 	if r.left == 0 {
 		return 0, io.EOF
 	}
 	n, err := r.source.Read(p[:min(int64(len(p)), r.left)])
 	if r.left -= int64(n); err != nil && r.left > 0 {
-		return n, &MapOutputError{Map: r.mapIndex, Err: fmt.Errorf("%d bytes are missing: %w", r.left, err)}
+		return n, fmt.Errorf("%w, %d bytes before its end: %w", ErrCutShort, r.left, err)
 	}
 	return n, nil
 }

@@ -123,3 +123,8 @@ func (m *runMaker) mergeDownTo(runs []*run, limit int) ([]*run, error) {
 	}
 	return runs, nil
 }
+
+// ReadSpan reads one partition of an Output.
+func ReadSpan(output io.ReaderAt, span Span) *Merger {
+	return mergePartition([]*run{{data: output, index: []Span{span}, origin: noMap}}, 0)
+}

@@ -1,0 +1,90 @@
+package spec
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/mrnode/mrnode/placement"
+	"github.com/mrnode/mrnode/store/fsys"
+)
+
+// Kind is what a task does.
+type Kind uint8
+
+// The kinds. Describe and Sample run once, while a job is submitted.
+const (
+	Map Kind = iota
+	Reduce
+	Describe
+	Sample
+)
+
+func (k Kind) String() string {
+	return [...]string{"map", "reduce", "start-up", "sampling"}[k%4]
+}
+
+// AttemptID names one run of a task. It includes the term of the leader that
+// assigned it, so that no id is used twice.
+type AttemptID struct {
+	_      struct{} `cbor:",toarray"`
+	Kind   Kind
+	Task   int
+	Term   uint64
+	Serial int
+}
+
+func (id AttemptID) String() string {
+	return fmt.Sprintf("%s-%d-%d.%d", id.Kind, id.Task, id.Term, id.Serial)
+}
+
+// Assignment tells a TaskTracker to run an attempt.
+type Assignment struct {
+	ID    AttemptID
+	Split Split
+}
+
+// Outcome is how an attempt stands.
+type Outcome uint8
+
+// The outcomes. Only AttemptFailed counts toward a task's limit of attempts.
+const (
+	AttemptRunning Outcome = iota
+	AttemptSucceeded
+	AttemptFailed
+	// AttemptLost is no fault of the task: it was stopped, or its input went bad.
+	AttemptLost
+)
+
+// Report is the state of an attempt.
+type Report struct {
+	ID       AttemptID
+	Outcome  Outcome
+	Progress float64
+	Error    string   `cbor:",omitempty"`
+	Counters Counters `cbor:",omitempty"`
+	// Digest identifies a map's output. For a reduce it is the sum of
+	// InputDigest over the map outputs that it used.
+	Digest uint64
+	// Output is the staged part file.
+	Output fsys.Entry
+	// Unfetchable lists the maps whose output this reduce could not get.
+	Unfetchable []AttemptID `cbor:",omitempty"`
+}
+
+// MapOutput says where a finished map's output is.
+type MapOutput struct {
+	_       struct{} `cbor:",toarray"`
+	Attempt AttemptID
+	Node    placement.NodeID
+	Digest  uint64
+}
+
+// InputDigest is this output's share of the digest of a reduce that reads it.
+func (o MapOutput) InputDigest() uint64 {
+	var both [16]byte
+	binary.LittleEndian.PutUint64(both[:], uint64(o.Attempt.Task))
+	binary.LittleEndian.PutUint64(both[8:], o.Digest)
+	return xxhash.Sum64(both[:])
+}

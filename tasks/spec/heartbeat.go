@@ -1,0 +1,61 @@
+package spec
+
+import (
+	"time"
+
+	"github.com/mrnode/mrnode/placement"
+)
+
+// HeartbeatInterval is the longest that a leader holds a heartbeat for which it
+// has no news. It paces progress reports; no work waits for it.
+const HeartbeatInterval = 250 * time.Millisecond
+
+// Work is what a job could give a node now.
+type Work uint8
+
+// The kinds of work.
+const (
+	NoWork Work = iota
+	MapWork
+	ReduceWork
+)
+
+// Heartbeat is a TaskTracker's whole state for one job, so one that is lost or
+// repeated does no harm. The leader answers at once if Slots is positive, and
+// otherwise as soon as it has news.
+type Heartbeat struct {
+	Job  string
+	Term uint64
+	Node placement.NodeID
+	// Boot changes when the node has lost its attempts and map outputs.
+	Boot string
+	// Sequence rises with each heartbeat of one boot.
+	Sequence uint64
+	// Slots are set aside for this job until the answer comes.
+	Slots int
+	// IsBusy means that the node has no free slot beyond those.
+	IsBusy bool
+	// Attempts holds every running attempt, and each ended one until a
+	// heartbeat with it has been answered in this term.
+	Attempts []Report
+	// Work and KnownOutputs repeat what the node has been told in this term.
+	Work         Work
+	KnownOutputs int
+}
+
+// Orders answer a heartbeat.
+type Orders struct {
+	Start []Assignment
+	Stop  []AttemptID
+	Work  Work
+	// Outputs follow the KnownOutputs of the heartbeat. A later output of a map
+	// replaces an earlier one.
+	Outputs []MapOutput
+}
+
+// Offer tells a node of a job and its leader.
+type Offer struct {
+	Job    Job
+	Leader placement.NodeID
+	Term   uint64
+}

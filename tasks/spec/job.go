@@ -1,0 +1,125 @@
+package spec
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/mrnode/mrnode/gossip/rpc"
+	"github.com/mrnode/mrnode/placement"
+	"github.com/mrnode/mrnode/store/fsys"
+)
+
+// ErrBadRequest marks a job that is refused for its flags or settings.
+const ErrBadRequest rpc.Kind = "bad job request"
+
+// InsideJobVariable is set in every task's environment, and inherited by
+// whatever the task starts.
+const InsideJobVariable = "MRNODE_INSIDE_JOB"
+
+// CheckNotInsideJob refuses to submit from a task: a program that submits
+// itself would do so again in each of its tasks, without end.
+func CheckNotInsideJob() error {
+	if job := os.Getenv(InsideJobVariable); job != "" {
+		return fmt.Errorf("a task of job %s may not submit jobs; call mr.Main before anything else", job)
+	}
+	return nil
+}
+
+// Request is a job as its user asks for it.
+type Request struct {
+	// Name is a built-in's, or else a label for the program that comes with the request.
+	Name      string
+	IsBuiltin bool
+	// Args are the job's own flags.
+	Args     []string
+	Inputs   []string
+	Output   string
+	Settings Settings
+}
+
+// Shape is what the engine must know of a program.
+type Shape struct {
+	MapOnly    bool
+	TotalOrder bool
+}
+
+// Job is an accepted request, with every choice made. Each task gets it.
+type Job struct {
+	ID string
+	Request
+	Shape
+	// Program is the stored binary, unless the job is a built-in.
+	Program fsys.Entry
+	Maps    int
+	// Bounds are the first keys of all reducers but the first, under TotalOrder.
+	Bounds [][]byte
+}
+
+// Reducers is 0 for a map-only job.
+func (j *Job) Reducers() int {
+	if j.MapOnly {
+		return 0
+	}
+	return j.Settings.Reducers
+}
+
+// Piece is the records that start in one byte range of a file.
+type Piece struct {
+	File       fsys.Entry
+	Start, End int64
+}
+
+// Split is the input of one map: part of a big file, or several small ones.
+type Split struct {
+	Pieces []Piece
+	// Holders have all or most of it on their disks.
+	Holders []placement.NodeID
+}
+
+// Bytes is the split's size as stored.
+func (s Split) Bytes() int64 {
+	var total int64
+	for _, piece := range s.Pieces {
+		total += piece.End - piece.Start
+	}
+	return total
+}
+
+// State is where a job is in its life.
+type State string
+
+// The states. The last three are final.
+const (
+	Queued    State = "queued"
+	Running   State = "running"
+	Succeeded State = "succeeded"
+	Failed    State = "failed"
+	Killed    State = "killed"
+)
+
+// Ended reports whether the state is final.
+func (s State) Ended() bool { return s != Queued && s != Running }
+
+// Phase counts the maps or the reduces of a job.
+type Phase struct {
+	Total int `json:"total"`
+	Done  int `json:"done"`
+	// Progress is from 0 to 1, and includes the tasks that are under way.
+	Progress float64 `json:"progress"`
+}
+
+// Status is a job as its user sees it.
+type Status struct {
+	ID     string `json:"id"`
+	Name   string `json:"name"`
+	Output string `json:"output"`
+	State  State  `json:"state"`
+	// Leader is a node's name.
+	Leader   string   `json:"leader"`
+	Term     uint64   `json:"term"`
+	Maps     Phase    `json:"maps"`
+	Reduces  Phase    `json:"reduces"`
+	Counters Counters `json:"counters"`
+	// Error is why the job failed.
+	Error string `json:"error,omitempty"`
+}

@@ -1,0 +1,117 @@
+package worker
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"sync/atomic"
+	"syscall"
+)
+
+// Ticket names a descriptor that was sent over a Link. Zero means none.
+type Ticket uint64
+
+// Link passes descriptors between a node and its child: connections one way,
+// and open files the other. Everything else is a call on such a connection.
+type Link struct {
+	conn       *net.UnixConn
+	lastTicket atomic.Uint64
+
+	mu    sync.Mutex
+	early map[Ticket]*os.File // taken off the socket by a Claim of another ticket
+}
+
+// SocketPair returns two connected sockets that no other child inherits.
+func SocketPair() (near *net.UnixConn, far *os.File, err error) {
+	syscall.ForkLock.RLock()
+	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(pair[0])
+		syscall.CloseOnExec(pair[1])
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	far = os.NewFile(uintptr(pair[1]), "socket")
+	if near, err = AsConn(os.NewFile(uintptr(pair[0]), "socket")); err != nil {
+		_ = far.Close()
+		return nil, nil, err
+	}
+	return near, far, nil
+}
+
+// AsConn turns a socket's file into a connection, and closes the file.
+func AsConn(socket *os.File) (*net.UnixConn, error) {
+	defer socket.Close()
+	conn, err := net.FileConn(socket)
+	if err != nil {
+		return nil, err
+	}
+	unix, isUnix := conn.(*net.UnixConn)
+	if !isUnix {
+		_ = conn.Close()
+		return nil, errors.New("not a Unix socket")
+	}
+	return unix, nil
+}
+
+// NewLink returns the link on one end of a SocketPair.
+func NewLink(conn *net.UnixConn) *Link { return &Link{conn: conn, early: map[Ticket]*os.File{}} }
+
+// Send hands a file to the other side, and closes it here.
+func (l *Link) Send(file *os.File) (Ticket, error) {
+	defer file.Close()
+	ticket := l.lastTicket.Add(1)
+	_, _, err := l.conn.WriteMsgUnix(binary.LittleEndian.AppendUint64(nil, ticket), syscall.UnixRights(int(file.Fd())), nil)
+	return Ticket(ticket), err
+}
+
+// Receive waits for the next file.
+func (l *Link) Receive() (Ticket, *os.File, error) {
+	var ticket [8]byte
+	rights := make([]byte, syscall.CmsgSpace(4))
+	n, rightsBytes, _, _, err := l.conn.ReadMsgUnix(ticket[:], rights)
+	if err != nil {
+		return 0, nil, err
+	}
+	messages, err := syscall.ParseSocketControlMessage(rights[:rightsBytes])
+	if err != nil || n != len(ticket) || len(messages) != 1 {
+		return 0, nil, fmt.Errorf("no descriptor arrived (too many open files?): %w", io.ErrUnexpectedEOF)
+	}
+	descriptors, err := syscall.ParseUnixRights(&messages[0])
+	if err != nil {
+		return 0, nil, err
+	}
+	for _, surplus := range descriptors[1:] {
+		_ = syscall.Close(surplus)
+	}
+	return Ticket(binary.LittleEndian.Uint64(ticket[:])), os.NewFile(uintptr(descriptors[0]), "descriptor"), nil
+}
+
+// Claim returns the file of a ticket that the other side has already sent.
+func (l *Link) Claim(ticket Ticket) (*os.File, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for l.early[ticket] == nil {
+		arrived, file, err := l.Receive()
+		if err != nil {
+			return nil, err
+		}
+		l.early[arrived] = file
+	}
+	defer delete(l.early, ticket)
+	return l.early[ticket], nil
+}
+
+// Close ends the link.
+func (l *Link) Close() error { return l.conn.Close() }
+
+// MapWindow maps the memory that a child and its node share.
+func MapWindow(file *os.File) ([]byte, error) {
+	return syscall.Mmap(int(file.Fd()), 0, WindowBytes, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
+}

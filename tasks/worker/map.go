@@ -1,0 +1,111 @@
+package worker
+
+import (
+	"math"
+	"os"
+
+	"github.com/mrnode/mrnode/shuffle"
+	"github.com/mrnode/mrnode/tasks/format"
+	"github.com/mrnode/mrnode/tasks/spec"
+)
+
+// MapTask is what a Program needs to run one map.
+type MapTask struct {
+	// EachSection calls read for each part of the input, until one fails.
+	EachSection func(read func(format.Section) error) error
+	// RecordsPerSection is how many records to read of each. Only a sample has a limit.
+	RecordsPerSection int64
+	MaxRecordBytes    int
+
+	// Sorter takes the records, or else Output does, in a map-only job.
+	Sorter *shuffle.Sorter
+	Output *Output
+	// TableMemory is for a shuffle.Aggregator, if the program has a combiner.
+	TableMemory []byte
+	Counters    spec.Counters
+}
+
+func (a *attempt) newMapTask() *MapTask {
+	return &MapTask{
+		EachSection:       a.eachSection,
+		RecordsPerSection: math.MaxInt64,
+		MaxRecordBytes:    a.Job.Settings.MaxRecordBytes,
+		Counters:          a.result.Counters,
+	}
+}
+
+func (a *attempt) runMap() error {
+	task := a.newMapTask()
+	task.Counters.Add(spec.BytesRead, a.Split.Bytes())
+	if a.Job.MapOnly {
+		return a.writeOutput(func(output *Output) error {
+			task.Output = output
+			return a.program.Map(task)
+		})
+	}
+	reducers := a.Job.Reducers()
+	partition := shuffle.ByHash(reducers)
+	if a.Job.TotalOrder {
+		partition = shuffle.ByRange(a.Job.Bounds)
+	}
+	output, err := a.mapAndSort(task, reducers, partition)
+	if err != nil {
+		return err
+	}
+	a.result.MapOutput = output
+	task.Counters.Add(spec.MapMaterializedBytes, output.Bytes())
+	return nil
+}
+
+func (a *attempt) mapAndSort(task *MapTask, partitions int, partition shuffle.Partitioner) (shuffle.Output, error) {
+	config, err := a.shuffleConfig()
+	if err != nil {
+		return shuffle.Output{}, err
+	}
+	memory := a.memory
+	if config.Combine != nil {
+		half := len(memory) / 2 &^ (shuffle.MinSorterBytes - 1)
+		task.TableMemory, memory = memory[:half], memory[half:]
+	}
+	task.Sorter = shuffle.NewSorter(config, memory, partitions, partition)
+	defer task.Sorter.Close()
+	if err := a.program.Map(task); err != nil {
+		return shuffle.Output{}, err
+	}
+	output, stats, err := task.Sorter.Finish()
+	a.count(stats)
+	return output, err
+}
+
+const (
+	// A few records from each of many places tell more than many from one.
+	sampleRecordsPerSection = 256
+	// Longer keys are cut, which can only make reducers less even.
+	maxSampleKeyBytes = 1 << 10
+	maxSampleKeys     = 64 << 10
+)
+
+// runSample maps a little of the input, and picks the reducers' bounds from the keys.
+func (a *attempt) runSample() error {
+	task := a.newMapTask()
+	task.RecordsPerSection = sampleRecordsPerSection
+	output, err := a.mapAndSort(task, 1, shuffle.ByHash(1))
+	if err != nil {
+		return err
+	}
+	file, err := os.Open(output.Path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	stride := task.Counters.Get(spec.MapOutputRecords)/maxSampleKeys + 1
+	var sample [][]byte
+	keys := shuffle.ReadSpan(file, output.Index[0])
+	for keys.Next() {
+		if key := keys.Key(); keys.Records()%stride == 0 {
+			sample = append(sample, append([]byte{}, key[:min(len(key), maxSampleKeyBytes)]...))
+		}
+	}
+	a.result.Bounds = shuffle.Bounds(sample, a.Job.Reducers())
+	return keys.Err()
+}

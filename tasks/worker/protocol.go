@@ -1,0 +1,90 @@
+package worker
+
+import (
+	"github.com/mrnode/mrnode/gossip/rpc"
+	"github.com/mrnode/mrnode/shuffle"
+	"github.com/mrnode/mrnode/store/fsys"
+	"github.com/mrnode/mrnode/tasks/spec"
+)
+
+// A child learns that it is one from RoleVariable, whose value names its job.
+// It inherits its Link and the window that it shares with its node.
+const (
+	RoleVariable     = "MRNODE_WORKER"
+	LinkDescriptor   = 3
+	WindowDescriptor = 4
+	// WindowBytes holds two halves: the child fills one while the node stores the other.
+	WindowBytes = 2 << 20
+	// ProtocolVersion changes when a job binary and a node no longer understand each other.
+	ProtocolVersion = 1
+)
+
+// What a child may ask of its node. All but NextTask concern its current task.
+const (
+	// NextTask takes the child's ProtocolVersion, and waits for a task.
+	NextTask rpc.Method[int, Task]             = "next"
+	Progress rpc.Method[float64, rpc.Empty]    = "progress"
+	Finish   rpc.Method[Result, rpc.Empty]     = "finish"
+	OpenPart rpc.Method[InputRange, LocalPart] = "input.open"
+	ReadPart rpc.StreamMethod[InputRange]      = "input.read"
+	// OpenSmall returns one file with the given pieces' files back to back.
+	OpenSmall rpc.Method[[]int, Ticket] = "input.small"
+	// AwaitMaps returns the map outputs after the given count, once there are any.
+	AwaitMaps   rpc.Method[int, []spec.MapOutput]     = "maps.await"
+	OpenMap     rpc.Method[spec.MapOutput, LocalMap]  = "maps.open"
+	FetchMap    rpc.StreamMethod[spec.MapOutput]      = "maps.fetch"
+	BlameMap    rpc.Method[spec.AttemptID, rpc.Empty] = "maps.blame"
+	StoreOutput rpc.Method[shuffle.Span, rpc.Empty]   = "output.store"
+)
+
+// Task is one attempt as its child sees it.
+type Task struct {
+	spec.Assignment
+	Job spec.Job
+	// Dir is the attempt's own scratch folder.
+	Dir         string
+	MemoryBytes int64
+}
+
+// Result is how an attempt ended in its child.
+type Result struct {
+	Error string
+	// IsBadRequest marks an error in the job's flags, and IsLost one that is no
+	// fault of the task.
+	IsBadRequest, IsLost bool
+	Counters             spec.Counters
+
+	MapOutput   shuffle.Output
+	InputDigest uint64
+	Shape       spec.Shape
+	Bounds      [][]byte
+}
+
+// InputRange names bytes of the file of one of the task's pieces. A child can
+// name no other file.
+type InputRange struct {
+	Piece          int
+	Offset, Length int64
+}
+
+// LocalPart is a fsys.Local whose file travels over the link. Without a ticket,
+// the bytes are not on this machine.
+type LocalPart struct {
+	Ticket         Ticket
+	Offset, Length int64
+	Checksummed    bool
+}
+
+// LocalMap is this task's span of a map's output. Without a ticket, that output
+// is on another node; a fetch then starts with the span's length as a message.
+type LocalMap struct {
+	Ticket Ticket
+	Span   shuffle.Span
+}
+
+// SmallFileBytes is the size up to which files are read many at a time, since
+// a call for each would cost more than mapping it.
+const SmallFileBytes = 256 << 10
+
+// IsSmall reports whether a file is read with OpenSmall.
+func IsSmall(file fsys.Entry) bool { return file.Size <= SmallFileBytes }

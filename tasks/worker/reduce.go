@@ -1,0 +1,61 @@
+package worker
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/mrnode/mrnode/shuffle"
+	"github.com/mrnode/mrnode/tasks/spec"
+)
+
+// ReduceTask is what a Program needs to run one reduce.
+type ReduceTask struct {
+	Input    *shuffle.Merger
+	Output   *Output
+	Counters spec.Counters
+}
+
+// reduceFetchShare of a reduce's progress is fetching; the rest is its last merge.
+const reduceFetchShare = 0.3
+
+func (a *attempt) runReduce() error {
+	config, err := a.shuffleConfig()
+	if err != nil {
+		return err
+	}
+	inbox := shuffle.NewInbox(config, a.memory)
+	defer inbox.Close()
+	used, err := a.fetchAll(inbox)
+	if err == nil {
+		err = a.reduce(inbox)
+	}
+	// Damage shows only when a block is merged, and by then it is too late to
+	// take that one map again.
+	if damaged := (*shuffle.MapOutputError)(nil); errors.As(err, &damaged) {
+		a.result.IsLost = true
+		_, blameErr := BlameMap.Call(a.ctx, a.node, used[damaged.Map].Attempt)
+		return errors.Join(err, blameErr)
+	}
+	for _, output := range used {
+		a.result.InputDigest += output.InputDigest()
+	}
+	return err
+}
+
+func (a *attempt) reduce(inbox *shuffle.Inbox) error {
+	input, stats, err := inbox.Finish(func(fraction float64) {
+		a.setProgress(reduceFetchShare + (1-reduceFetchShare)*fraction)
+	})
+	if err != nil {
+		return err
+	}
+	a.count(stats)
+	counters := a.result.Counters
+	err = a.writeOutput(func(output *Output) error {
+		err := a.program.Reduce(&ReduceTask{Input: input, Output: output, Counters: counters})
+		return cmp.Or(input.Err(), err)
+	})
+	counters.Add(spec.ReduceInputRecords, input.Records())
+	counters.Add(spec.ReduceInputGroups, input.Groups())
+	return err
+}

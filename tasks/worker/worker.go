@@ -1,0 +1,185 @@
+// Package worker is the inside of a task's child process: it runs the whole
+// record path of a Program, and reaches storage and other nodes only through
+// its own node.
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"os"
+	"runtime/debug"
+	"sync/atomic"
+	"time"
+
+	"github.com/mrnode/mrnode/gossip/rpc"
+	"github.com/mrnode/mrnode/shuffle"
+	"github.com/mrnode/mrnode/shuffle/codec"
+	"github.com/mrnode/mrnode/tasks/spec"
+)
+
+// Program is a job at the level of bytes.
+type Program interface {
+	// Configure takes the job's flags. It runs once in each process, first.
+	Configure(args []string) (spec.Shape, error)
+	// Combiner returns a new combiner, or nil if the job has none.
+	Combiner() shuffle.Combiner
+	Map(task *MapTask) error
+	Reduce(task *ReduceTask) error
+}
+
+// Role returns the name of the job that this process was started to work on.
+func Role() (job string, isChild bool) { return os.LookupEnv(RoleVariable) }
+
+// worker is the state that a child keeps from task to task.
+type worker struct {
+	program Program
+	link    *Link
+	node    *rpc.Client
+	window  []byte
+
+	shape  *spec.Shape
+	memory []byte
+}
+
+// Serve runs tasks until the node goes away or ends this process.
+func Serve(program Program) error {
+	// What the job's own code starts is not a worker.
+	_ = os.Unsetenv(RoleVariable)
+	conn, err := AsConn(os.NewFile(LinkDescriptor, "link"))
+	if err != nil {
+		return fmt.Errorf("%s is set, but no node started this process: %w", RoleVariable, err)
+	}
+	w := &worker{program: program, link: NewLink(conn)}
+	w.node = rpc.NewClient(w.dial)
+	window := os.NewFile(WindowDescriptor, "window")
+	w.window, err = MapWindow(window)
+	if err := errors.Join(err, window.Close()); err != nil {
+		return err
+	}
+
+	ctx := context.Background()
+	for {
+		task, err := NextTask.Call(ctx, w.node, ProtocolVersion)
+		if err != nil {
+			return err
+		}
+		if _, err := Finish.Call(ctx, w.node, w.run(ctx, task)); err != nil {
+			return err
+		}
+	}
+}
+
+func (w *worker) dial(context.Context, rpc.Lane) (net.Conn, error) {
+	near, far, err := SocketPair()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := w.link.Send(far); err != nil {
+		return nil, errors.Join(err, near.Close())
+	}
+	return near, nil
+}
+
+// attempt is the state of the running task.
+type attempt struct {
+	*worker
+	Task
+	ctx      context.Context
+	result   Result
+	progress atomic.Uint64 // the bits of a float64
+}
+
+func (w *worker) run(ctx context.Context, task Task) Result {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	a := &attempt{worker: w, Task: task, ctx: ctx, result: Result{Counters: spec.Counters{}}}
+	go a.reportProgress()
+	if err := a.run(); err != nil {
+		a.result.Error, a.result.IsBadRequest = err.Error(), errors.Is(err, spec.ErrBadRequest)
+	}
+	return a.result
+}
+
+func (a *attempt) run() error {
+	if a.shape == nil {
+		if err := a.setUp(); err != nil {
+			return err
+		}
+	}
+	switch a.ID.Kind {
+	case spec.Map:
+		return a.runMap()
+	case spec.Reduce:
+		return a.runReduce()
+	case spec.Sample:
+		return a.runSample()
+	default:
+		a.result.Shape = *a.shape
+		return nil
+	}
+}
+
+func (a *attempt) setUp() error {
+	// Records are short-lived chunks on a small heap, so the default pace would
+	// collect every few milliseconds.
+	debug.SetGCPercent(400)
+	debug.SetMemoryLimit(a.MemoryBytes)
+	shape, err := a.program.Configure(a.Job.Args)
+	if err != nil {
+		return err
+	}
+	// A quarter stays for the runtime, block buffers and the job's own data.
+	sortBytes := a.MemoryBytes / 4 * 3
+	if asked := a.Job.Settings.SortBytes; asked > 0 {
+		sortBytes = min(sortBytes, asked)
+	}
+	if a.memory, err = shuffle.Allocate(int(sortBytes)); err != nil {
+		return err
+	}
+	a.shape = &shape
+	return nil
+}
+
+func (a *attempt) setProgress(fraction float64) { a.progress.Store(math.Float64bits(fraction)) }
+
+// reportProgress also ends the process if its node is gone.
+func (a *attempt) reportProgress() {
+	ticker := time.NewTicker(spec.HeartbeatInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-a.ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		_, err := Progress.Call(a.ctx, a.node, math.Float64frombits(a.progress.Load()))
+		if errors.Is(err, rpc.ErrUnreachable) && a.ctx.Err() == nil {
+			fmt.Fprintln(os.Stderr, "the task cannot reach its node:", err)
+			os.Exit(1)
+		}
+	}
+}
+
+func (a *attempt) shuffleConfig() (shuffle.Config, error) {
+	settings := a.Job.Settings
+	blockCodec, err := codec.Parse(settings.Codec)
+	return shuffle.Config{
+		Dir:           a.Dir,
+		Codec:         blockCodec,
+		MergeFactor:   settings.MergeFactor,
+		SpillFraction: settings.SpillFraction,
+		Combine:       a.program.Combiner(),
+	}, err
+}
+
+func (a *attempt) count(stats shuffle.Stats) {
+	counters := a.result.Counters
+	counters.Add(spec.SpilledRecords, stats.SpilledRecords)
+	counters.Add(spec.CombineInputRecords, stats.CombineInputs)
+	counters.Add(spec.CombineOutputRecords, stats.CombineOutputs)
+	counters.Add(spec.Spills, stats.Spills)
+	counters.Add(spec.MergePasses, stats.Merges)
+}
