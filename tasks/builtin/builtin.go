@@ -12,6 +12,7 @@ import (
 var mains = map[string]func(){
 	"grep":      func() { mr.Main(grep()) },
 	"sort":      func() { mr.Main(sortLines()) },
+	"sum":       func() { mr.Main(sum()) },
 	"wordcount": func() { mr.Main(wordCount()) },
 }
 

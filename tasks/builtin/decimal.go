@@ -9,13 +9,13 @@ import (
 // decimal is the exact number coefficient / 10^scale. The coefficient has 120
 // bits in two's complement, which hold any 35 digits:
 //
-//	High: | coefficient, upper 56 bits | scale, 8 bits |
-//	Low:  | coefficient, lower 64 bits                 |
+//	high: | coefficient, upper 56 bits | scale, 8 bits |
+//	low:  | coefficient, lower 64 bits                 |
 //
 // It is 16 bytes with no pointer, so a combiner's table keeps it inline.
 type decimal struct {
-	High int64
-	Low  uint64
+	high int64
+	low  uint64
 }
 
 const (
@@ -25,7 +25,7 @@ const (
 
 // overflowed stands for a number that does not fit. Like a NaN it spreads
 // through any sum, and it cannot be printed.
-var overflowed = decimal{High: maxScale + 1}
+var overflowed = decimal{high: maxScale + 1}
 
 var errOverflow = errors.New("it needs more than 35 digits, decimals included; round the values first")
 
@@ -33,11 +33,11 @@ func newDecimal(upper int64, lower uint64, scale int) decimal {
 	if upper<<scaleBits>>scaleBits != upper || scale > maxScale {
 		return overflowed
 	}
-	return decimal{High: upper<<scaleBits | int64(scale), Low: lower}
+	return decimal{high: upper<<scaleBits | int64(scale), low: lower}
 }
 
-func (d decimal) scale() int   { return int(uint8(d.High)) }
-func (d decimal) upper() int64 { return d.High >> scaleBits }
+func (d decimal) scale() int   { return int(uint8(d.high)) }
+func (d decimal) upper() int64 { return d.high >> scaleBits }
 
 // plus keeps as many decimals as the longer of its terms has, so a total is
 // written the same way whatever the order of addition.
@@ -51,7 +51,7 @@ func (d decimal) plus(e decimal) decimal {
 	if d == overflowed || e == overflowed {
 		return overflowed
 	}
-	lower, carry := bits.Add64(d.Low, e.Low, 0)
+	lower, carry := bits.Add64(d.low, e.low, 0)
 	return newDecimal(d.upper()+e.upper()+int64(carry), lower, d.scale())
 }
 
@@ -61,13 +61,13 @@ func (d decimal) withDigit(digit byte, scale int) decimal {
 	if d == overflowed {
 		return d
 	}
-	spill, lower := bits.Mul64(d.Low, 10)
+	spill, lower := bits.Mul64(d.low, 10)
 	lower, carry := bits.Add64(lower, uint64(digit), 0)
 	return newDecimal(d.upper()*10+int64(spill+carry), lower, scale)
 }
 
 func (d decimal) negated() decimal {
-	upper, lower := negate(d.upper(), d.Low)
+	upper, lower := negate(d.upper(), d.low)
 	return newDecimal(upper, lower, d.scale())
 }
 
@@ -81,7 +81,7 @@ func (d decimal) AppendText(out []byte) ([]byte, error) {
 	if d == overflowed {
 		return out, errOverflow
 	}
-	upper, lower := d.upper(), d.Low
+	upper, lower := d.upper(), d.low
 	if upper < 0 {
 		out = append(out, '-')
 		upper, lower = negate(upper, lower)

@@ -124,7 +124,7 @@ func parseWithMarks(text string, decimalMark, thousandsMark rune) (d decimal, ok
 	if d == overflowed {
 		return d, true
 	}
-	if d = newDecimal(d.upper(), d.Low, scale); negative {
+	if d = newDecimal(d.upper(), d.low, scale); negative {
 		d = d.negated()
 	}
 	return d, true

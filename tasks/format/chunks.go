@@ -17,6 +17,10 @@ const (
 	// packetsPerChunk keeps a chunk in the CPU's cache between being read and
 	// being parsed, and still spreads a system call over a thousand lines.
 	packetsPerChunk = 2
+
+	// packetsPerSearch bounds a read that only looks for something. Outside the
+	// section each read may be a round trip to another node.
+	packetsPerSearch = 16
 )
 
 // chunks is a window that moves forward over a file's text. Positions count
@@ -28,6 +32,8 @@ type chunks struct {
 
 	source  io.Reader
 	decoded bool // positions are not offsets in the stored file
+
+	searchedBytes int // by a search in progress, whose reads grow with it
 
 	window
 	end int64 // records that start here or later are another section's
@@ -156,6 +162,7 @@ func (c *chunks) nextReadBytes(keptBytes int) int {
 	}
 	// Doubling keeps the copying of a long record linear, and the limit bounds it.
 	want = max(want, int64(min(keptBytes, c.maxRecordBytes-keptBytes)), 1)
+	want = max(want, min(int64(c.searchedBytes), packetsPerSearch*packet))
 	if c.decoded {
 		return int(want)
 	}

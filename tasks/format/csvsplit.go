@@ -62,11 +62,14 @@ func (c *CSV) follow(inQuotes bool) (position int64, possible bool) {
 // file without quotes it looks as far as the record limit, keeping nothing.
 func (c *CSV) skipToQuote() bool {
 	in := &c.in
-	for limit := in.position() + int64(in.maxRecordBytes); in.position() < limit && in.require(1); in.next = len(in.text) {
+	defer func() { in.searchedBytes = 0 }()
+	for in.searchedBytes < in.maxRecordBytes && in.require(1) {
 		if i := strings.IndexByte(in.text[in.next:], '"'); i >= 0 {
 			in.next += i
 			return true
 		}
+		in.searchedBytes += len(in.text) - in.next
+		in.next = len(in.text)
 	}
 	return false
 }

@@ -1,0 +1,80 @@
+package mr
+
+import (
+	"fmt"
+
+	"github.com/mrnode/mrnode/tasks/format"
+)
+
+// CSV says which columns of CSV or TSV files to read. Only Columns is needed.
+type CSV struct {
+	// Columns are header names in any letter case, or numbers from 1. If all are
+	// numbers the files have no header. Otherwise the header is the first row
+	// with all the names, and the rows above it are passed over as titles.
+	Columns []string
+
+	// Separator is between fields. By default each file shows whether that is a
+	// comma, a semicolon, a tab or a bar.
+	Separator byte
+
+	// NoQuoting makes quotes plain text, as they are in some TSV files.
+	NoQuoting bool
+
+	// Ragged admits rows with more or fewer fields than the first; a missing
+	// field is empty. By default such a row fails the job, since a stray
+	// separator or a file cut short would otherwise be read as other values.
+	Ragged bool
+}
+
+// Row is the chosen columns of one row. Like a line, it may be kept.
+type Row struct {
+	// Most jobs read few columns, which then need no memory beyond the Row.
+	first     [4]string
+	others    []string
+	columns   int32
+	separator byte
+}
+
+// Field returns the column that is at index i of [CSV.Columns], without its quotes.
+func (r *Row) Field(i int) string {
+	if i < len(r.first) {
+		return r.first[:min(int(r.columns), len(r.first))][i]
+	}
+	return r.others[i-len(r.first)]
+}
+
+// Separator returns what separates fields in the row's file. A semicolon
+// suggests that its numbers have a decimal comma.
+func (r *Row) Separator() byte { return r.separator }
+
+// MapCSV calls mapRow for each row that has anything in it. Quoted fields may
+// hold separators and line breaks, and a large file is still read in parallel.
+// The job's flags or Setup may fill in csv, which is not read until then.
+func MapCSV[K, V any](csv *CSV, mapRow func(row Row, out *Emitter[K, V]) error) Mapper[K, V] {
+	return Mapper[K, V]{read: func(in *input, out *Emitter[K, V]) error {
+		rows := format.NewCSV(in.section, in.maxRecordBytes, format.CSVOptions(*csv))
+		row := Row{columns: int32(len(csv.Columns)), separator: rows.Separator()}
+		var spare []string
+		for ; in.left > 0 && out.err == nil; in.left-- {
+			fields, ok := rows.Next()
+			if !ok {
+				return rows.Err()
+			}
+			for i, field := range fields[:min(len(fields), len(row.first))] {
+				row.first[i] = field
+			}
+			if others := len(fields) - len(row.first); others > 0 {
+				const rowsPerAllocation = 256
+				if len(spare) == 0 {
+					spare = make([]string, others*rowsPerAllocation)
+				}
+				row.others, spare = spare[:others], spare[others:]
+				copy(row.others, fields[len(row.first):])
+			}
+			if err := mapRow(row, out); err != nil {
+				return fmt.Errorf("%s: %w", rows.Where(), err)
+			}
+		}
+		return out.err
+	}}
+}
