@@ -15,7 +15,18 @@ type choice struct {
 	id          ID
 	replication int
 	failures    []nodeError
+	// strikes counts failures by boot, so that a long write outlasts any restarts.
+	strikes map[boot]int
+	// basis is the survey on which the last nodes were chosen.
+	basis *survey
 }
+
+type boot struct {
+	node placement.NodeID
+	id   string
+}
+
+func (v *survey) bootOf(node placement.NodeID) boot { return boot{node, v.members[node].BootID} }
 
 func checkReplication(replication int) error {
 	if replication < 1 {
@@ -32,20 +43,16 @@ func copies(replication, members int) (want, need int) {
 
 func (c *choice) failed(node placement.NodeID, cause error) {
 	c.failures = append(c.failures, nodeError{node, cause})
-}
-
-func (c *choice) strikes(node placement.NodeID) (count int) {
-	for _, failure := range c.failures {
-		if failure.node == node {
-			count++
-		}
+	if c.strikes == nil {
+		c.strikes = map[boot]int{}
 	}
-	return count
+	c.strikes[c.basis.bootOf(node)]++
 }
 
 // more returns the nodes to add to holders. It fails if too few are left to try.
-// No node is offered after its second failure, which bounds every caller's loop.
+// No node is offered after two failures in one boot, which bounds callers' loops.
 func (c *choice) more(ctx context.Context, v *survey, holders []placement.NodeID) ([]placement.NodeID, error) {
+	c.basis = v
 	want, need := copies(c.replication, v.ring.Len())
 	if len(holders) >= want {
 		return nil, nil
@@ -53,7 +60,7 @@ func (c *choice) more(ctx context.Context, v *survey, holders []placement.NodeID
 	order, chosen := Order(v.ring, c.id), slices.Clone(holders)
 	take := func(upTo, strikes int, suits func(placement.NodeID) bool) {
 		for _, node := range order {
-			if len(chosen) < upTo && !slices.Contains(chosen, node) && c.strikes(node) == strikes && suits(node) {
+			if len(chosen) < upTo && !slices.Contains(chosen, node) && c.strikes[v.bootOf(node)] == strikes && suits(node) {
 				chosen = append(chosen, node)
 			}
 		}
@@ -61,7 +68,7 @@ func (c *choice) more(ctx context.Context, v *survey, holders []placement.NodeID
 	take(want, 0, func(node placement.NodeID) bool { return v.alive(node) && v.members[node].FreeBytes >= roomyBytes })
 	take(want, 0, v.alive)
 	take(want, 0, func(node placement.NodeID) bool { return v.answers(ctx, node) })
-	// It may have restarted since, or been blamed by a neighbour that was dying.
+	// Perhaps only a connection broke, or a dying neighbour blamed it.
 	take(want, 1, v.alive)
 	take(need, 0, func(placement.NodeID) bool { return true })
 

@@ -80,6 +80,7 @@ func (r *relay) run() error {
 func (r *relay) receive() error {
 	if r.next != nil {
 		if err := r.next.connect(r.replica.file, r.replica.size, r.replica.sums); err != nil {
+			r.replica.broken = errors.Is(err, blockfile.ErrCorrupt)
 			return err
 		}
 	}

@@ -123,8 +123,11 @@ func (r *remoteSource) readPackets(p []byte) (int, error) {
 		r.frame, err = receiveFrame(r.stream)
 	}
 	p = p[:min(len(p), r.frame.Bytes)]
-	if err == nil {
-		_, err = io.ReadFull(r.stream, p)
+	for got := 0; err == nil && got < len(p); {
+		var n int
+		n, err = r.stream.Read(p[got:])
+		got += n
+		r.watchdog.Reset(r.service.config.StallTimeout) // nor is a slow network
 	}
 	if errors.Is(err, io.EOF) || err == nil && len(p) == 0 {
 		err = fmt.Errorf("block %s ended early, at byte %d", r.id, r.offset)
