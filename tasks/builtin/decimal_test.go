@@ -75,6 +75,8 @@ func TestNumbersAreReadRightlyOrRefused(t *testing.T) {
 	cases := map[string]string{
 		"-12":           "-12 -12 -12 -12",
 		" +7 ":          "7 7 7 7",
+		"(12)":          "-12 -12 -12 -12",
+		"12-":           "-12 -12 -12 -12",
 		"-0":            "0 0 0 0",
 		"1.50":          "1.50 other 1.50 1.50",
 		"1,50":          "other 1.50 comma 1.50",
@@ -93,7 +95,7 @@ func TestNumbersAreReadRightlyOrRefused(t *testing.T) {
 		"1.5E+3":        "1500 other 1500 1500",
 		"15e-3":         "0.015 0.015 0.015 0.015",
 	}
-	for _, text := range []string{"", "-", ".", "--1", "1-", "e5", "1e", "NaN", "0x10", "$5", "5%", "(5)", "1 2", "1,23,456", "1.2.3", "1 234'567", "1_000"} {
+	for _, text := range []string{"", "-", ".", "--1", "-1-", "(-1)", "()", "e5", "1e", "NaN", "0x10", "$5", "5%", "1 2", "1,23,456", "1.2.3", "1 234'567", "1_000"} {
 		cases[text] = "no no no no"
 	}
 	for _, text := range []string{"1e36", "-1e-300", strings.Repeat("9", 36)} {

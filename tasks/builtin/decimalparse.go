@@ -25,7 +25,7 @@ const (
 )
 
 var (
-	errNotNumber  = errors.New("it is not a plain number; if this row is a header, give the columns by name")
+	errNotNumber  = errors.New("it is not a plain number; correct it or leave it empty or, if this row is the header, give the columns by name")
 	errAmbiguous  = errors.New("its mark may stand for decimals or for thousands; add --decimal point or --decimal comma")
 	errLooksComma = errors.New("it seems to be written with a decimal comma; if so, add --decimal comma")
 	errOtherMark  = errors.New("it is not written with the mark that --decimal names")
@@ -91,11 +91,7 @@ func (n notation) parseShort(text string) (d decimal, ok bool) {
 
 // parseWithMarks reports whether text is a number, given what its marks mean.
 func parseWithMarks(text string, decimalMark, thousandsMark rune) (d decimal, ok bool) {
-	sign, size := utf8.DecodeRuneInString(text)
-	negative := sign == '-' || sign == '−'
-	if negative || sign == '+' {
-		text = text[size:]
-	}
+	text, negative := cutSign(text)
 	exponent := int64(0)
 	if i := strings.IndexAny(text, "eE"); i >= 0 {
 		var err error
@@ -128,6 +124,17 @@ func parseWithMarks(text string, decimalMark, thousandsMark rune) (d decimal, ok
 		d = d.negated()
 	}
 	return d, true
+}
+
+// cutSign also knows the negatives of accounting: (1.50) and 1.50-.
+func cutSign(text string) (unsigned string, negative bool) {
+	switch sign, size := utf8.DecodeRuneInString(text); {
+	case sign == '-' || sign == '−' || sign == '+':
+		return text[size:], sign != '+'
+	case sign == '(' && strings.HasSuffix(text, ")"):
+		return text[1 : len(text)-1], true
+	}
+	return strings.CutSuffix(text, "-")
 }
 
 // wellGrouped reports whether whole is only digits, or digits in threes with the

@@ -197,7 +197,7 @@ func (c *CSV) nextOfAnyKind() bool {
 func (c *CSV) pickColumns() error {
 	fields := c.scanner.fields
 	if len(fields) != c.layout.width && !c.ragged {
-		return fmt.Errorf("it has %d fields where the first row has %d; put quotes around a field that holds %q, or allow ragged rows",
+		return fmt.Errorf("it has %d field(s) where the first row has %d; put quotes around a field that holds %q, or allow ragged rows",
 			len(fields), c.layout.width, c.layout.separator)
 	}
 	for i, column := range c.layout.columns {

@@ -135,8 +135,8 @@ func TestCompressedCSV(t *testing.T) {
 
 func TestRefusalsNameThePlaceAndTheCause(t *testing.T) {
 	for _, c := range []struct{ text, columns, want string }{
-		{"k,v\na,1,5\n", "k v", `f, byte 4: record "a,1,5": it has 3 fields where the first row has 2`},
-		{"k,v,w\na,1", "k v", `f, byte 6: record "a,1": it has 2 fields`},
+		{"k,v\na,1,5\n", "k v", `f, byte 4: record "a,1,5": it has 3 field(s) where the first row has 2`},
+		{"k,v,w\na,1", "k v", `f, byte 6: record "a,1": it has 2 field(s)`},
 		{"k,v\n\"a\"b,1\nc,2\n", "k v", `f, byte 4: record "\"a\"b,1": text follows the closing quote`},
 		{"k,v\na,1\n\"b,2\n", "k v", `f, byte 8: record "\"b,2\n": a quoted field is never closed`},
 		{"Title\nk;v\na;1\n", "k w", `f: no header names the columns ["k" "w"]; the likeliest one has "k, v"`},
