@@ -1,0 +1,137 @@
+package store
+
+import (
+	"context"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/mrnode/mrnode/gossip/rpc"
+	"github.com/mrnode/mrnode/placement"
+	"github.com/mrnode/mrnode/store/catalog"
+)
+
+var errContentGone = rpc.Kind(fs.ErrNotExist.Error()).Errorf("its data was released before it could be published; write it again")
+
+// owner is a letter for its kind, a name, and a zero byte, so that none is a
+// prefix of another.
+type owner string
+
+// linkOwner is the entry that names a content. Its claims are found through
+// entries, and so are not in the table of owners.
+const linkOwner owner = "l\x00"
+
+func jobOwner(job string) owner { return owner("j" + job + "\x00") }
+
+func newUploadOwner(node placement.NodeID) owner {
+	return owner("u" + rpc.NewRequestID().String() + string(node) + "\x00")
+}
+
+func (o owner) job() (string, bool) { return strings.CutPrefix(string(o[:len(o)-1]), "j") }
+
+func (o owner) uploader() placement.NodeID {
+	return placement.NodeID(o[len("u")+len(rpc.RequestID{}.String()) : len(o)-1])
+}
+
+func (o owner) prefix(shard catalog.Shard) catalog.Key {
+	return catalog.Key{Shard: shard, Name: ownerTable + string(o)}
+}
+
+func (o owner) claimKeys(id contentID) []catalog.Key {
+	keys := []catalog.Key{idKey(claimTable, id, string(o))}
+	if o != linkOwner {
+		keys = append(keys, catalog.Key{Shard: shardOf(id), Name: ownerTable + string(o) + string(id[:])})
+	}
+	return keys
+}
+
+func (o owner) claim(ops []catalog.Op, id contentID) []catalog.Op {
+	for _, key := range o.claimKeys(id) {
+		ops = append(ops, catalog.Put(key, nil))
+	}
+	return ops
+}
+
+func (o owner) unclaim(ops []catalog.Op, id contentID) []catalog.Op {
+	for _, key := range o.claimKeys(id) {
+		ops = append(ops, catalog.Delete(key))
+	}
+	return ops
+}
+
+// openContents creates records in one shard. It comes before the first byte, so
+// that a block whose record is absent is known to be garbage.
+func (s *Store) openContents(ctx context.Context, by owner, shard catalog.Shard, count int, options WriteOptions) ([]part, error) {
+	roster := s.catalog.Roster()
+	if roster.Version == 0 {
+		var err error
+		if roster, err = s.catalog.FetchRoster(ctx); err != nil {
+			return nil, err
+		}
+	}
+	record := catalog.Encode(contentRecord{Replication: options.Replication, BlockBytes: options.BlockBytes})
+	parts := make([]part, count)
+	var ops []catalog.Op
+	for i := range parts {
+		id := newContentID(shard, roster.Epoch)
+		parts[i] = part{Content: id, BlockBytes: options.BlockBytes}
+		ops = by.claim(append(ops, catalog.Put(id.key(), record)), id)
+	}
+	version, err := s.catalog.Commit(ctx, ops...)
+	for i := range parts {
+		parts[i].OpenVersion = version
+	}
+	return parts, catalog.Harmless(err)
+}
+
+// linkFile plans a file of open contents. The check of their versions is what
+// makes publishing lose to abandoning, and to an earlier publication.
+func (t *tree) linkFile(name string, parts []part, options WriteOptions) error {
+	published := slices.Clone(parts)
+	for i := range published {
+		published[i].OpenVersion = 0
+	}
+	if err := t.link(t.slot(name), entryRecord{Parts: published}, options.Overwrite); err != nil {
+		return err
+	}
+	for _, p := range parts {
+		record := contentRecord{Published: true, Replication: options.Replication, BlockBytes: p.BlockBytes, Size: p.Size}
+		t.ops = linkOwner.claim(append(t.ops, catalog.Put(p.Content.key(), catalog.Encode(record)).IfVersion(p.OpenVersion)), p.Content)
+	}
+	return nil
+}
+
+// dropClaims also declares dead each content that is left without a claim.
+func (s *Store) dropClaims(ctx context.Context, by owner, ids []contentID) error {
+	for page := range slices.Chunk(ids, catalog.PageItems) {
+		var groups [][]catalog.Op
+		for _, id := range page {
+			groups = append(groups, by.unclaim(nil, id), []catalog.Op{
+				catalog.CheckUnused(idKey(claimTable, id, "")),
+				catalog.Delete(id.key()).IfPresent(),
+				catalog.Put(idKey(deadTable, id, ""), nil),
+			})
+		}
+		if _, err := s.catalog.CommitEach(ctx, groups); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// releaseOwner drops all of an owner's claims in one shard.
+func (s *Store) releaseOwner(ctx context.Context, by owner, shard catalog.Shard) error {
+	for page, err := range s.catalog.Pages(ctx, by.prefix(shard)) {
+		if err != nil {
+			return err
+		}
+		ids := make([]contentID, len(page))
+		for i, item := range page {
+			ids[i] = contentAtEnd(item.Name)
+		}
+		if err := s.dropClaims(ctx, by, ids); err != nil {
+			return err
+		}
+	}
+	return nil
+}

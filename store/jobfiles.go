@@ -1,0 +1,134 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+
+	"github.com/mrnode/mrnode/store/catalog"
+	"github.com/mrnode/mrnode/store/fsys"
+)
+
+// Hold keeps files readable until Release, even if they are removed. It fails
+// with fs.ErrNotExist if one has already been collected. After any error, some
+// may be held all the same.
+func (s *Store) Hold(ctx context.Context, job string, files []fsys.Entry) error {
+	if err := checkJob(job); err != nil {
+		return err
+	}
+	for page := range slices.Chunk(files, 4*catalog.PageItems) {
+		var groups [][]catalog.Op
+		var paths []string
+		for _, file := range page {
+			parts, err := partsOf(file)
+			if err != nil {
+				return err
+			}
+			for _, p := range parts {
+				alive := []catalog.Op{catalog.Check(p.Content.key()).IfPresent()}
+				groups, paths = append(groups, jobOwner(job).claim(alive, p.Content)), append(paths, file.Path)
+			}
+		}
+		held, err := s.catalog.CommitEach(ctx, groups)
+		if err != nil {
+			return catalog.Harmless(err)
+		}
+		if at := slices.Index(held, false); at >= 0 {
+			return pathError("open", paths[at], fs.ErrNotExist)
+		}
+	}
+	return nil
+}
+
+type staging struct{ *contentWriter }
+
+// Stage starts a file that lasts until Release, unless it is published. Its
+// record lies in the job's shard, as will the output folder's entries.
+func (s *Store) Stage(ctx context.Context, job string) (fsys.Staging, error) {
+	if err := checkJob(job); err != nil {
+		return nil, err
+	}
+	return staging{s.newContentWriter(ctx, jobOwner(job), hashShard(job), defaultOptions)}, nil
+}
+
+func (s staging) Finish() (fsys.Entry, error) {
+	err := s.sync()
+	if s.end(err == nil); err != nil {
+		return fsys.Entry{}, err
+	}
+	return entryRecord{Parts: s.parts}.entry(""), nil
+}
+
+func (s staging) Abort() { s.end(false) }
+
+// Publish writes the job's record and links its output, in one transaction.
+func (s *Store) Publish(ctx context.Context, publication fsys.Publication) (fsys.Record, error) {
+	record := publication.Record
+	if err := checkJob(record.Job); err != nil {
+		return fsys.Record{}, err
+	}
+	dir, err := cleanPath("publish", publication.Dir)
+	if err != nil {
+		return fsys.Record{}, err
+	}
+	files, err := stagedParts(dir, publication.Files)
+	if err != nil {
+		return fsys.Record{}, err
+	}
+	version, err := s.change(ctx, "publish", []string{dir}, func(t *tree) error {
+		t.ops = swapOps(record)
+		if err := t.createFolder(t.slot(dir), hashShard(record.Job)); err != nil {
+			return err
+		}
+		for name, parts := range files {
+			if err := t.linkFile(name, parts, defaultOptions); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	// What is in the way may be this job's own output, published by a successor.
+	if _, refused := errors.AsType[*fs.PathError](err); refused {
+		if item, readErr := s.catalog.Get(ctx, jobKey(jobTable, record.Job)); readErr != nil {
+			err = readErr
+		} else if item.Version != record.Version {
+			err = fsys.ErrConflict
+		}
+	}
+	return written(record, version, err)
+}
+
+// stagedParts checks a publication's files, and returns their parts by path.
+func stagedParts(dir string, files map[string]fsys.Entry) (map[string][]part, error) {
+	byPath, used := map[string][]part{}, map[contentID]bool{}
+	for name, file := range files {
+		full, err := cleanPath("publish", dir+"/"+name)
+		if err != nil {
+			return nil, err
+		}
+		if !fs.ValidPath(name) || path.Base(full) != name {
+			return nil, pathError("publish", dir, invalid("%q is not a file name", name))
+		}
+		if byPath[full], err = partsOf(file); err != nil {
+			return nil, err
+		}
+		for _, p := range byPath[full] {
+			if p.OpenVersion == 0 || used[p.Content] {
+				return nil, pathError("publish", full, invalid("only a staged file can be published, and only once"))
+			}
+			used[p.Content] = true
+		}
+	}
+	return byPath, nil
+}
+
+// Release drops a job's holds and unpublished files. Any node may call it, and
+// more than once.
+func (s *Store) Release(ctx context.Context, job string) error {
+	if err := checkJob(job); err != nil {
+		return err
+	}
+	return catalog.EachShard(func(shard catalog.Shard) error { return s.releaseOwner(ctx, jobOwner(job), shard) })
+}

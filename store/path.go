@@ -1,0 +1,55 @@
+package store
+
+import (
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mrnode/mrnode/gossip/rpc"
+)
+
+// The limits of a path. The first two are Linux's, so that whatever is put can
+// be fetched again. The depth bounds the calls that one lookup takes.
+const (
+	MaxNameBytes = 255
+	MaxPathBytes = 4096
+	MaxDepth     = 128
+)
+
+// ErrIsDir means that an operation for files met a folder.
+const ErrIsDir rpc.Kind = "is a directory"
+
+func pathError(op, name string, cause error) error {
+	return &fs.PathError{Op: op, Path: name, Err: cause}
+}
+
+func invalid(format string, args ...any) error {
+	return rpc.Kind(fs.ErrInvalid.Error()).Errorf(format, args...)
+}
+
+// cleanPath returns the absolute, clean form. A relative path starts at the root.
+func cleanPath(op, name string) (string, error) {
+	clean := path.Clean("/" + name)
+	var problem error
+	switch {
+	case name == "":
+		problem = invalid("the path is empty")
+	case len(clean) > MaxPathBytes:
+		name, problem = clean[:MaxNameBytes]+"...", invalid("a path may have at most %d bytes", MaxPathBytes)
+	case strings.Count(clean, "/") > MaxDepth:
+		problem = invalid("a path may have at most %d names", MaxDepth)
+	case !utf8.ValidString(clean) || strings.ContainsRune(clean, 0):
+		name, problem = fmt.Sprintf("%q", name), invalid("a path must be UTF-8, without zero bytes")
+	}
+	for component := range strings.SplitSeq(clean, "/") {
+		if problem == nil && len(component) > MaxNameBytes {
+			problem = invalid("a name may have at most %d bytes", MaxNameBytes)
+		}
+	}
+	if problem != nil {
+		return "", pathError(op, name, problem)
+	}
+	return clean, nil
+}

@@ -1,0 +1,181 @@
+// Package store is the cluster's file system: folders and files in the catalog,
+// and their bytes in blocks.
+//
+// The first byte of an id is the shard that keeps its records. A job's shard is
+// a hash of its name. The catalog's names, with their values:
+//
+//	"d" folder                 exists until the folder is sealed
+//	"e" folder name            entryRecord
+//	"c" content                contentRecord, open or published
+//	"k" content owner          a claim, which keeps the content alive
+//	"o" owner content          the same claim, found by its owner
+//	"g" content                a dead content, whose blocks are yet to be deleted
+//	"q" random                 releaseRecord: what a removal left to the reaper
+//	"j" job                    jobRecord
+//	"a" job                    exists while the job is active
+//
+// An owner is a running upload, a job, or the entry that links the content. The
+// log entry that drops a content's last claim also declares it dead, and a dead
+// content can never be claimed again. The catalog's format version covers all of
+// these records.
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/mrnode/mrnode/gossip"
+	"github.com/mrnode/mrnode/gossip/rpc"
+	"github.com/mrnode/mrnode/placement"
+	"github.com/mrnode/mrnode/store/blocks"
+	"github.com/mrnode/mrnode/store/catalog"
+	"github.com/mrnode/mrnode/store/fsys"
+)
+
+// Config says how to run a node's part of the store.
+type Config struct {
+	// Dir holds the node's database.
+	Dir string
+	// DataDirs hold the blocks. The default is Dir/data.
+	DataDirs []string
+	Self     catalog.Member
+	// Found starts a new cluster with Self as its member, unless Dir has been
+	// used before. Any other node becomes a member through Register.
+	Found   bool
+	Network rpc.Network
+	Mux     *rpc.Mux
+	View    gossip.View
+	Logger  *slog.Logger
+
+	// Disk is where the database lives. Nil is the real one.
+	Disk   vfs.FS
+	Tuning Tuning
+}
+
+// Tuning holds the times that tests shorten. A zero field means its default.
+type Tuning struct {
+	Catalog catalog.Tuning
+	// ReapInterval is how soon removed files start to free their space. The
+	// default of 1 s costs an idle node nothing that can be measured.
+	ReapInterval time.Duration
+	// CollectInterval separates walks over all of a node's blocks. The default
+	// is 10 minutes, since they find only what a fault left behind.
+	CollectInterval time.Duration
+	// AbandonAfter is how long a silent node keeps its uploads, and a job that is
+	// not active its files. The default of an hour outlasts any submission.
+	AbandonAfter time.Duration
+}
+
+// Store is one node's door to all files. It is safe for concurrent use.
+type Store struct {
+	db      *pebble.DB
+	catalog *catalog.Catalog
+	blocks  *blocks.Service
+	network rpc.Network
+	logger  *slog.Logger
+	tuning  Tuning
+
+	ctx        context.Context
+	stop       context.CancelFunc
+	background sync.WaitGroup
+
+	mu      sync.Mutex
+	uploads map[owner]bool // those that are running on this node
+}
+
+var _ fsys.FS = (*Store)(nil)
+
+// Open starts the node's catalog and block service. It waits for no other node.
+func Open(config Config) (*Store, error) {
+	s := &Store{
+		network: config.Network,
+		logger:  cmp.Or(config.Logger, slog.Default()),
+		tuning: Tuning{
+			ReapInterval:    cmp.Or(config.Tuning.ReapInterval, time.Second),
+			CollectInterval: cmp.Or(config.Tuning.CollectInterval, 10*time.Minute),
+			AbandonAfter:    cmp.Or(config.Tuning.AbandonAfter, time.Hour),
+		},
+		uploads: map[owner]bool{},
+	}
+	if len(config.DataDirs) == 0 {
+		config.DataDirs = []string{filepath.Join(config.Dir, "data")}
+	}
+	var err error
+	if s.db, err = catalog.OpenDB(config.Dir, config.Disk, s.logger); err != nil {
+		return nil, err
+	}
+	s.catalog, err = catalog.Open(catalog.Config{
+		DB: s.db, Self: config.Self, Found: config.Found, Tuning: config.Tuning.Catalog,
+		Network: config.Network, Mux: config.Mux, View: config.View, Logger: s.logger,
+	})
+	if err != nil {
+		return nil, errors.Join(err, s.db.Close())
+	}
+	s.blocks, err = blocks.Open(blocks.Config{
+		Dirs: config.DataDirs, DB: s.db, DBDir: config.Dir, Ring: s.catalog.Ring,
+		Network: config.Network, Mux: config.Mux, View: config.View, Logger: s.logger,
+	})
+	if err != nil {
+		s.catalog.Close()
+		return nil, errors.Join(err, s.db.Close())
+	}
+	uploadRunningMethod.Handle(config.Mux, s.uploadRunning)
+	s.ctx, s.stop = context.WithCancel(context.Background())
+	s.background.Go(s.runReaper)
+	s.background.Go(s.runCollector)
+	return s, nil
+}
+
+// Close stops the store. It must be called once.
+func (s *Store) Close() error {
+	s.mu.Lock()
+	s.stop()
+	s.mu.Unlock()
+	s.background.Wait()
+	s.catalog.Close()
+	return errors.Join(s.blocks.Close(), s.db.Close())
+}
+
+// Roster returns this node's copy of the roster. It is there before any other
+// node is, may be stale, and is empty until a new node has reached the cluster.
+func (s *Store) Roster() catalog.Roster { return s.catalog.Roster() }
+
+// FetchRoster returns the current roster, which takes a majority.
+func (s *Store) FetchRoster(ctx context.Context) (catalog.Roster, error) {
+	return s.catalog.FetchRoster(ctx)
+}
+
+// Register adds a member to the roster, or updates its line. It fails with
+// catalog.ErrNameTaken if another member has the name.
+func (s *Store) Register(ctx context.Context, member catalog.Member) error {
+	return s.catalog.Register(ctx, member)
+}
+
+// Ring returns the ring of Roster.
+func (s *Store) Ring() *placement.Ring { return s.catalog.Ring() }
+
+// Shards says who keeps each shard of the catalog.
+func (s *Store) Shards(ctx context.Context) ([catalog.ShardCount]catalog.ShardStatus, error) {
+	return s.catalog.Shards(ctx)
+}
+
+// FreeBytes returns this node's room for blocks.
+func (s *Store) FreeBytes() int64 { return s.blocks.FreeBytes() }
+
+// pause reports whether the time passed before the store was closed.
+func (s *Store) pause(duration time.Duration) bool {
+	select {
+	case <-time.After(duration):
+		return true
+	case <-s.ctx.Done():
+		return false
+	}
+}

@@ -1,0 +1,178 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"math/rand/v2"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/mrnode/mrnode/gossip/rpc"
+	"github.com/mrnode/mrnode/store/catalog"
+	"github.com/mrnode/mrnode/store/fsys"
+)
+
+// slot is a name in a folder, and what it holds, if anything.
+type slot struct {
+	path   string
+	parent *slot
+	depth  int
+	// version is that of the stored entry, or zero.
+	version uint64
+	record  *entryRecord
+	// guarded means that the change cannot land in this folder once it is sealed.
+	guarded bool
+}
+
+func (s *slot) isFolder() bool   { return s.record != nil && s.record.Folder != nil }
+func (s *slot) key() catalog.Key { return s.parent.record.Folder.entryKey(path.Base(s.path)) }
+
+// tree is what one lookup saw of some paths, and a change planned on it.
+type tree struct {
+	op    string // for errors
+	slots map[string]*slot
+	now   int64
+	ops   []catalog.Op
+}
+
+// lookUp resolves clean paths from the root, one batched read per level.
+func (s *Store) lookUp(ctx context.Context, op string, paths ...string) (*tree, error) {
+	root := &slot{path: "/", record: &entryRecord{Folder: &rootID}, guarded: true}
+	t := &tree{op: op, slots: map[string]*slot{"/": root}, now: time.Now().UnixNano()}
+	for _, name := range paths {
+		t.slot(name)
+	}
+	levels := map[int][]*slot{}
+	for _, each := range t.slots {
+		levels[each.depth] = append(levels[each.depth], each)
+	}
+	for depth := 1; depth < len(levels); depth++ {
+		var reachable []*slot
+		var keys []catalog.Key
+		for _, each := range levels[depth] {
+			if each.parent.isFolder() {
+				reachable, keys = append(reachable, each), append(keys, each.key())
+			}
+		}
+		items, err := s.catalog.GetMany(ctx, keys)
+		if err != nil {
+			return nil, err
+		}
+		for i, item := range items {
+			if !item.Exists() {
+				continue
+			}
+			record, err := rpc.Unmarshal[entryRecord](item.Value)
+			if err != nil {
+				return nil, pathError(op, reachable[i].path, err)
+			}
+			reachable[i].version, reachable[i].record = item.Version, &record
+		}
+	}
+	return t, nil
+}
+
+// slot returns a path's slot. One that was not looked up counts as empty.
+func (t *tree) slot(name string) *slot {
+	if t.slots[name] == nil {
+		parent := t.slot(path.Dir(name))
+		t.slots[name] = &slot{path: name, parent: parent, depth: parent.depth + 1}
+	}
+	return t.slots[name]
+}
+
+// existing returns the slot of a path that must exist.
+func (t *tree) existing(name string) (*slot, error) {
+	found := t.slot(name)
+	if found.record != nil {
+		return found, nil
+	}
+	for found.record == nil {
+		found = found.parent
+	}
+	if !found.isFolder() {
+		return nil, pathError(t.op, found.path, fsys.ErrNotDir)
+	}
+	return nil, pathError(t.op, name, fs.ErrNotExist)
+}
+
+// ensureFolder plans a folder and its parents, where they are missing.
+func (t *tree) ensureFolder(at *slot) error {
+	switch {
+	case at.isFolder():
+		return nil
+	case at.record != nil:
+		return pathError(t.op, at.path, fsys.ErrNotDir)
+	}
+	return t.createFolder(at, rand.N[catalog.Shard](catalog.ShardCount))
+}
+
+func (t *tree) createFolder(at *slot, shard catalog.Shard) error {
+	id := folderID(randomID(shard))
+	if err := t.link(at, entryRecord{Folder: &id}, false); err != nil {
+		return err
+	}
+	t.ops, at.guarded = append(t.ops, catalog.Put(id.key(), nil)), true
+	return nil
+}
+
+// link plans an entry, and its missing parents. Only a file can be overwritten.
+func (t *tree) link(at *slot, record entryRecord, overwrite bool) error {
+	switch {
+	case at.record == nil:
+	case !overwrite:
+		return pathError(t.op, at.path, fs.ErrExist)
+	case at.isFolder():
+		return pathError(t.op, at.path, ErrIsDir)
+	}
+	if err := t.ensureFolder(at.parent); err != nil {
+		return err
+	}
+	record.ModTime = t.now
+	t.replace(at, catalog.Put(at.key(), catalog.Encode(record)))
+	at.record = &record
+	return nil
+}
+
+// replace plans op on a slot, if the slot is unchanged, and releases what it held.
+func (t *tree) replace(at *slot, op catalog.Op) {
+	t.ops = append(t.ops, op.IfVersion(at.version))
+	if !at.parent.guarded {
+		t.ops, at.parent.guarded = append(t.ops, catalog.Check(at.parent.record.Folder.key()).IfPresent()), true
+	}
+	if at.record != nil {
+		var release releaseRecord
+		release.add(*at.record)
+		t.ops = append(t.ops, release.enqueue(op.Key.Shard))
+	}
+}
+
+// maxChangeAttempts ends a change that keeps losing to others of the same names.
+const maxChangeAttempts = 100
+
+// change looks the paths up, lets plan fill the tree's ops, and commits them. It
+// starts again if an entry has changed or a folder has gone meanwhile.
+func (s *Store) change(ctx context.Context, op string, paths []string, plan func(*tree) error) (version uint64, err error) {
+	for attempt := range maxChangeAttempts {
+		t, err := s.lookUp(ctx, op, paths...)
+		if err == nil {
+			err = plan(t)
+		}
+		if err == nil {
+			version, err = s.catalog.Commit(ctx, t.ops...)
+		}
+		conflict, isConflict := errors.AsType[*catalog.ConflictError](err)
+		switch {
+		case !isConflict:
+			return version, err
+		case strings.HasPrefix(conflict.Key.Name, contentTable):
+			return 0, pathError(op, paths[0], errContentGone)
+		case strings.HasPrefix(conflict.Key.Name, jobTable):
+			return 0, err
+		}
+		s.pause(rand.N(time.Duration(attempt+1) * time.Millisecond))
+	}
+	return 0, pathError(op, paths[0], errors.New("other writers keep changing it; try again"))
+}

@@ -1,0 +1,180 @@
+package store
+
+import (
+	"context"
+	"io/fs"
+	"slices"
+
+	"github.com/mrnode/mrnode/gossip/rpc"
+	"github.com/mrnode/mrnode/store/blocks"
+	"github.com/mrnode/mrnode/store/catalog"
+	"github.com/mrnode/mrnode/store/fsys"
+)
+
+// uploadRunningMethod asks a node whether an upload of its own may still finish.
+const uploadRunningMethod rpc.Method[owner, bool] = "store.upload-running"
+
+func (s *Store) uploadRunning(_ context.Context, upload owner) (bool, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.uploads[upload], nil
+}
+
+// startUpload returns an owner that counts as running until ctx ends. The reaper
+// releases what it has left then.
+func (s *Store) startUpload(ctx context.Context) owner {
+	upload := newUploadOwner(s.network.Self())
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.uploads[upload] = true
+	context.AfterFunc(ctx, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.uploads, upload)
+	})
+	return upload
+}
+
+// linkUpload plans a file whose link takes over from the upload's claims.
+func (t *tree) linkUpload(upload owner, name string, parts []part, options WriteOptions) error {
+	err := t.linkFile(name, parts, options)
+	for _, p := range parts {
+		t.ops = upload.unclaim(t.ops, p.Content)
+	}
+	return err
+}
+
+// rehearse refuses a write that could not be published now, before any byte is
+// sent. It returns the shard for its contents, in which publishing is cheapest.
+func (s *Store) rehearse(ctx context.Context, paths []string, plan func(*tree) error) (catalog.Shard, error) {
+	t, err := s.lookUp(ctx, "put", paths...)
+	if err == nil {
+		err = plan(t)
+	}
+	if err != nil || len(t.ops) == 0 {
+		return 0, err
+	}
+	return t.ops[0].Key.Shard, nil
+}
+
+type upload struct {
+	*contentWriter
+	path string
+}
+
+// Create starts a file of any size. It appears, with any missing parents, when
+// Finish succeeds. The end of ctx aborts it.
+func (s *Store) Create(ctx context.Context, name string, options WriteOptions) (fsys.Staging, error) {
+	name, err := cleanPath("put", name)
+	if err != nil {
+		return nil, err
+	}
+	if options, err = options.complete(); err != nil {
+		return nil, err
+	}
+	shard, err := s.rehearse(ctx, []string{name}, func(t *tree) error { return t.linkFile(name, nil, options) })
+	if err != nil {
+		return nil, err
+	}
+	w := s.newContentWriter(ctx, "", shard, options)
+	w.owner = s.startUpload(w.ctx)
+	return &upload{w, name}, nil
+}
+
+func (u *upload) Finish() (entry fsys.Entry, err error) {
+	defer func() { u.end(err == nil) }()
+	if err := u.sync(); err != nil {
+		return entry, err
+	}
+	var planned *tree
+	_, err = u.store.change(u.ctx, "put", []string{u.path}, func(t *tree) error {
+		planned = t
+		return t.linkUpload(u.owner, u.path, u.parts, u.options)
+	})
+	if err != nil {
+		return entry, err
+	}
+	return planned.slot(u.path).record.entry(u.path), nil
+}
+
+func (u *upload) Abort() { u.end(false) }
+
+// BatchItem is a file that fits in memory, or a folder.
+type BatchItem struct {
+	Path  string
+	IsDir bool
+	Data  []byte
+}
+
+// PutBatch stores files and folders, with any missing parents, at the cost of a
+// few fsyncs for every catalog.PageItems of them. Each such page appears at once
+// or not at all, in order. A folder that exists is no error.
+func (s *Store) PutBatch(ctx context.Context, items []BatchItem, options WriteOptions) error {
+	options, err := options.complete()
+	if err != nil {
+		return err
+	}
+	items = slices.Clone(items)
+	files := map[string]bool{}
+	for i, item := range items {
+		name, err := cleanPath("put", item.Path)
+		if err != nil {
+			return err
+		}
+		if files[name] {
+			return pathError("put", name, fs.ErrExist)
+		}
+		items[i].Path, files[name] = name, !item.IsDir
+	}
+	for page := range slices.Chunk(items, catalog.PageItems) {
+		if err := s.putPage(ctx, page, options); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Store) putPage(ctx context.Context, items []BatchItem, options WriteOptions) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	upload := s.startUpload(ctx)
+	paths, partsOf := make([]string, len(items)), make([][]part, len(items))
+	var withData []int
+	for i, item := range items {
+		if paths[i] = item.Path; !item.IsDir && len(item.Data) > 0 {
+			withData = append(withData, i)
+		}
+	}
+	plan := func(t *tree) (err error) {
+		for i := 0; i < len(items) && err == nil; i++ {
+			if items[i].IsDir {
+				err = t.ensureFolder(t.slot(paths[i]))
+			} else {
+				err = t.linkUpload(upload, paths[i], partsOf[i], options)
+			}
+		}
+		return err
+	}
+	shard, err := s.rehearse(ctx, paths, plan)
+	if err != nil {
+		return err
+	}
+	parts, err := s.openContents(ctx, upload, shard, len(withData), options)
+	if err != nil {
+		return err
+	}
+	var batch []blocks.Block
+	for n, i := range withData {
+		content, data := parts[n], items[i].Data
+		content.Size = int64(len(data))
+		partsOf[i] = []part{content}
+		for _, block := range extentsOf(partsOf[i], 0, content.Size) {
+			batch = append(batch, blocks.Block{ID: block.id, Data: data[block.offset:][:block.length]})
+		}
+	}
+	if _, err := s.blocks.WriteBatch(ctx, batch, options.Replication); err != nil {
+		return err
+	}
+	_, err = s.change(ctx, "put", paths, plan)
+	return err
+}
