@@ -88,3 +88,23 @@ func lost(ctx context.Context, cause error) error {
 	}
 	return fmt.Errorf("%w: %s", ErrLost, cause.Error())
 }
+
+// Failure is an error inside a message, for a batch whose items fail one by
+// one. The zero value is success.
+type Failure []byte
+
+// NewFailure keeps the text and the kinds of err, which may be nil.
+func NewFailure(err error) Failure {
+	if err == nil {
+		return nil
+	}
+	return encodeError(err)
+}
+
+// Err returns the error, as a call would have.
+func (f Failure) Err() error {
+	if len(f) == 0 {
+		return nil
+	}
+	return decodeError(f)
+}

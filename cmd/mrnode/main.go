@@ -1,0 +1,61 @@
+// Command mrnode runs a node of a cluster, and uses a cluster's files and jobs.
+// It turns flags into calls and results into text, and has no logic of its own.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mrnode/mrnode/node/client"
+)
+
+// The exit statuses. Scripts depend on them.
+const (
+	exitDone           = 0
+	exitFailed         = 1
+	exitUsage          = 2
+	exitOutcomeUnknown = 3
+)
+
+func main() {
+	os.Exit(execute(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+func execute(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := newRootCommand()
+	root.SetArgs(withoutHadoopDashes(root, args))
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	// Whatever fails before a command starts is a mistake in its flags or arguments.
+	started := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
+
+	command, err := root.ExecuteC()
+	if err == nil {
+		return exitDone
+	}
+	if _, wrongUsage := errors.AsType[usageError](err); wrongUsage || !started {
+		fmt.Fprintf(stderr, "%s: %v; see `%[1]s --help`\n", command.CommandPath(), err)
+		return exitUsage
+	}
+	for line := range strings.SplitSeq(strings.TrimRight(err.Error(), "\n"), "\n") {
+		fmt.Fprintf(stderr, "%s: %s\n", command.CommandPath(), line)
+	}
+	if errors.Is(err, client.ErrOutcomeUnknown) {
+		return exitOutcomeUnknown
+	}
+	return exitFailed
+}
+
+// usageError is a mistake in how a command was written.
+type usageError string
+
+func (e usageError) Error() string { return string(e) }
+
+func usagef(format string, args ...any) error { return usageError(fmt.Sprintf(format, args...)) }

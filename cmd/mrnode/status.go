@@ -1,0 +1,65 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"text/tabwriter"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/mrnode/mrnode/node/client"
+)
+
+func newStatusCommand(cluster *clusterFlags) *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:     "status",
+		Short:   "List the cluster's nodes",
+		Example: "  mrnode status\n  mrnode status --json --node first-machine --token TOKEN",
+		Args:    takes(0, 0),
+		RunE: cluster.run(func(cmd *cobra.Command, c *client.Client, _ []string) error {
+			status, err := c.Status(cmd.Context())
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return json.NewEncoder(cmd.OutOrStdout()).Encode(status)
+			}
+			return printStatus(cmd.OutOrStdout(), status)
+		}),
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func printStatus(out io.Writer, status client.Status) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "NAME\tADDRESS\tZONE\tSTATE\tSLOTS\tLOAD\tFREE")
+	for _, node := range status.Nodes {
+		vitals := "-\t-\t-"
+		if node.State == client.Alive {
+			vitals = fmt.Sprintf("%d\t%.1f\t%s", node.Slots, node.Load, humanize.IBytes(uint64(node.FreeBytes)))
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", node.Name, node.Addr, node.Zone, node.State, vitals)
+	}
+	return table.Flush()
+}
+
+func newTokenCommand(cluster *clusterFlags) *cobra.Command {
+	return &cobra.Command{
+		Use:     "token",
+		Short:   "Print the token that admits nodes and clients",
+		Long:    "Print the cluster's token. Whoever has it can join, read, write and run code on every node.",
+		Example: "  mrnode token > token.txt",
+		Args:    takes(0, 0),
+		RunE: cluster.run(func(cmd *cobra.Command, c *client.Client, _ []string) error {
+			token, err := c.Token(cmd.Context())
+			if err == nil {
+				_, err = fmt.Fprintln(cmd.OutOrStdout(), token)
+			}
+			return err
+		}),
+	}
+}

@@ -1,0 +1,28 @@
+// Package api is what clients ask of nodes: the methods, their messages, and the
+// socket by which a node's own machine reaches it. Every node serves all of it.
+package api
+
+import "github.com/mrnode/mrnode/gossip/rpc"
+
+// The methods that concern the cluster.
+const (
+	// GetStatus needs no other node.
+	GetStatus rpc.Method[rpc.Empty, Status] = "cluster.status"
+	GetToken  rpc.Method[rpc.Empty, string] = "cluster.token"
+)
+
+// Status is the cluster as one node sees it.
+type Status struct {
+	Cluster string
+	// Nodes are the roster's members, in the order of their names.
+	Nodes []NodeStatus
+}
+
+// NodeStatus describes a member. A failed one has no load, space or slots.
+type NodeStatus struct {
+	Name, Addr, Zone string
+	Alive            bool
+	Load             float64
+	FreeBytes        int64
+	Slots            int
+}

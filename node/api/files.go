@@ -1,0 +1,95 @@
+package api
+
+import "github.com/mrnode/mrnode/gossip/rpc"
+
+// The methods that concern files. Paths are absolute. A client names a file only
+// by its path, never by where its content is.
+const (
+	Stat rpc.Method[string, File] = "fs.stat"
+	// Glob sends the matches of a pattern, as messages of []File.
+	Glob rpc.StreamMethod[string] = "fs.glob"
+	// List sends a folder's entries, as messages of []File.
+	List rpc.StreamMethod[ListRequest] = "fs.list"
+	// Read sends the File that it found, and then that version's bytes.
+	Read rpc.StreamMethod[string] = "fs.read"
+
+	Mkdir  rpc.Method[MkdirRequest, rpc.Empty]  = "fs.mkdir"
+	Remove rpc.Method[RemoveRequest, rpc.Empty] = "fs.remove"
+	// Put takes one file's bytes. The node sends rpc.Empty when it is ready for
+	// them, and publishes the file only after their clean end.
+	Put rpc.StreamMethod[PutRequest] = "fs.put"
+	// PutSmall takes each file's bytes in the order of the request, and then sends
+	// one rpc.Failure for each file, in one message.
+	PutSmall rpc.StreamMethod[PutSmallRequest] = "fs.putsmall"
+)
+
+// ErrIsDir means that a folder stands where a file is needed.
+const ErrIsDir rpc.Kind = "is a directory"
+
+const (
+	// SmallFileBytes is the largest file that travels in a batch. For larger ones,
+	// the bytes cost more than the calls do.
+	SmallFileBytes = 64 << 10
+	// BatchFiles and BatchBytes bound a batch, and one message of a listing. They
+	// make the cost of its calls and syncs negligible.
+	BatchFiles = 1024
+	BatchBytes = 4 << 20
+)
+
+// File describes a file or a folder.
+type File struct {
+	Path        string `cbor:"1,keyasint"`
+	IsDir       bool   `cbor:"2,keyasint,omitempty"`
+	Size        int64  `cbor:"3,keyasint,omitempty"`
+	ModTime     int64  `cbor:"4,keyasint,omitempty"` // Unix nanoseconds
+	Replication int    `cbor:"5,keyasint,omitempty"`
+	// Content is the whole file, if it is Size bytes long; else it was not sent.
+	Content []byte `cbor:"6,keyasint,omitempty"`
+}
+
+// ListRequest asks for entries in the byte order of their names.
+type ListRequest struct {
+	Path string
+	// Recursive follows each folder with all that is below it.
+	Recursive bool
+	// WithContent asks for the content of small files too.
+	WithContent bool
+}
+
+// MkdirRequest makes a folder.
+type MkdirRequest struct {
+	Path string
+	// Parents also makes missing parents, and accepts a folder that exists.
+	Parents bool
+}
+
+// RemoveRequest removes a file, or with Recursive a folder and all below it.
+type RemoveRequest struct {
+	Path      string
+	Recursive bool
+}
+
+// WriteOptions say how files are stored. A zero number means the default.
+type WriteOptions struct {
+	Overwrite   bool
+	Replication int
+	BlockBytes  int64
+}
+
+// PutRequest makes one file, and its missing parents.
+type PutRequest struct {
+	Path    string
+	Options WriteOptions
+}
+
+// PutSmallRequest makes a batch of files, and their missing parents.
+type PutSmallRequest struct {
+	Files   []SmallFile
+	Options WriteOptions
+}
+
+// SmallFile is one file of a batch.
+type SmallFile struct {
+	Path string `cbor:"1,keyasint"`
+	Size int    `cbor:"2,keyasint"`
+}

@@ -1,0 +1,127 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"iter"
+	"time"
+
+	"github.com/mrnode/mrnode/gossip/rpc"
+	"github.com/mrnode/mrnode/node/api"
+)
+
+// FileInfo describes a file or a folder of the cluster.
+type FileInfo struct {
+	// Path is absolute and clean.
+	Path    string
+	IsDir   bool
+	Size    int64
+	ModTime time.Time
+	// Replication is how many copies the file should have; zero for a folder.
+	Replication int
+}
+
+func newFileInfo(f api.File) FileInfo {
+	return FileInfo{Path: f.Path, IsDir: f.IsDir, Size: f.Size, ModTime: time.Unix(0, f.ModTime), Replication: f.Replication}
+}
+
+// Stat describes one path.
+func (c *Client) Stat(ctx context.Context, path string) (FileInfo, error) {
+	file, err := api.Stat.Call(ctx, c.peer, Abs(path))
+	if err != nil {
+		return FileInfo{}, onPath(path, readError(err))
+	}
+	return newFileInfo(file), nil
+}
+
+// Glob returns what matches a pattern, in the order of the paths. The syntax is
+// Hadoop's: * ? [a-c] [^a] {a,b} and a backslash to escape. A name that exists as
+// written is never read as a pattern. No match is fs.ErrNotExist.
+func (c *Client) Glob(ctx context.Context, pattern string) ([]FileInfo, error) {
+	if pattern == "" { // as from an unset variable: it must not mean the home folder
+		return nil, onPath(pattern, fs.ErrNotExist)
+	}
+	var matches []FileInfo
+	for file, err := range receiveFiles(ctx, c, api.Glob, rpc.Control, Abs(pattern)) {
+		if err != nil {
+			return nil, onPath(pattern, err)
+		}
+		matches = append(matches, newFileInfo(file))
+	}
+	return matches, nil
+}
+
+// List yields a folder's entries in the byte order of their names. It ends
+// after an error.
+func (c *Client) List(ctx context.Context, dir string) iter.Seq2[FileInfo, error] {
+	return c.list(ctx, dir, false)
+}
+
+// Walk is List, with each folder followed by everything below it.
+func (c *Client) Walk(ctx context.Context, dir string) iter.Seq2[FileInfo, error] {
+	return c.list(ctx, dir, true)
+}
+
+func (c *Client) list(ctx context.Context, dir string, recursive bool) iter.Seq2[FileInfo, error] {
+	return func(yield func(FileInfo, error) bool) {
+		for file, err := range receiveFiles(ctx, c, api.List, rpc.Control, api.ListRequest{Path: Abs(dir), Recursive: recursive}) {
+			if !yield(newFileInfo(file), onPath(dir, err)) {
+				return
+			}
+		}
+	}
+}
+
+// receiveFiles yields the files of a method that sends them in pages.
+func receiveFiles[Request any](ctx context.Context, c *Client, method rpc.StreamMethod[Request], lane rpc.Lane, request Request) iter.Seq2[api.File, error] {
+	return func(yield func(api.File, error) bool) {
+		stream, err := method.OpenOn(ctx, c.peer, lane, request)
+		if err == nil {
+			defer stream.Close()
+		}
+		for err == nil {
+			var page []api.File
+			page, err = rpc.Receive[[]api.File](stream)
+			for _, file := range page {
+				if !yield(file, nil) {
+					return
+				}
+			}
+		}
+		if err != io.EOF { //nolint:errorlint // a wrapped EOF is a failure, such as that of a dial
+			yield(api.File{}, readError(err))
+		}
+	}
+}
+
+// Mkdir makes a folder. Its parent must exist, and it must not.
+func (c *Client) Mkdir(ctx context.Context, path string) error {
+	return change(ctx, c, api.Mkdir, path, api.MkdirRequest{Path: Abs(path)})
+}
+
+// MkdirAll makes a folder and its parents, as far as they are missing.
+func (c *Client) MkdirAll(ctx context.Context, path string) error {
+	return change(ctx, c, api.Mkdir, path, api.MkdirRequest{Path: Abs(path), Parents: true})
+}
+
+// Remove removes a file.
+func (c *Client) Remove(ctx context.Context, path string) error {
+	return change(ctx, c, api.Remove, path, api.RemoveRequest{Path: Abs(path)})
+}
+
+// RemoveTree removes a file, or a folder with all that is below it, in one step.
+func (c *Client) RemoveTree(ctx context.Context, path string) error {
+	return change(ctx, c, api.Remove, path, api.RemoveRequest{Path: Abs(path), Recursive: true})
+}
+
+var errEmptyPath = errors.New("the path is empty")
+
+func change[Request any](ctx context.Context, c *Client, method rpc.Method[Request, rpc.Empty], path string, request Request) error {
+	if path == "" {
+		return onPath(path, errEmptyPath)
+	}
+	_, err := method.Call(ctx, c.peer, request)
+	return onPath(path, writeError(err))
+}

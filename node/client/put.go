@@ -1,0 +1,222 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mrnode/mrnode/gossip/rpc"
+	"github.com/mrnode/mrnode/node/api"
+)
+
+var (
+	errSpecialFile = errors.New("not a regular file")
+	errLinkLoop    = errors.New("a symbolic link leads back to a folder above it")
+	errSameTarget  = errors.New("two sources have this name")
+)
+
+// Put copies local files and folders to the cluster, following symbolic links.
+//
+// The sources go inside target if it is a folder, ends in a slash, or there are
+// several; otherwise the one source becomes target. Missing parents are made.
+// Nothing is written if a source is missing. After that, a file that fails does
+// not stop the others, and the error has a line for each.
+func (c *Client) Put(ctx context.Context, sources []string, target string, options PutOptions) error {
+	if target == "" {
+		return onPath(target, errEmptyPath)
+	}
+	infos := make([]fs.FileInfo, len(sources))
+	for i, source := range sources {
+		var err error
+		if infos[i], err = os.Stat(source); err != nil {
+			return onLocalPath(source, err)
+		}
+	}
+	targets, err := c.putTargets(ctx, sources, infos, target)
+	if err != nil {
+		return err
+	}
+	p := &putter{transfer: c.newTransfer(ctx), options: options}
+	for i, source := range sources {
+		p.add(source, targets[i], infos[i], nil)
+	}
+	p.flush()
+	return p.finish()
+}
+
+func (c *Client) putTargets(ctx context.Context, sources []string, infos []fs.FileInfo, target string) ([]string, error) {
+	existing, err := c.Stat(ctx, target)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	inside := existing.IsDir || len(sources) != 1 || strings.HasSuffix(target, "/")
+	if err == nil && !existing.IsDir && (inside || infos[0].IsDir()) {
+		return nil, onPath(target, ErrNotDir)
+	}
+	if !inside {
+		return []string{Abs(target)}, nil
+	}
+	targets, taken := make([]string, len(sources)), map[string]bool{}
+	for i, source := range sources {
+		absolute, err := filepath.Abs(source) // so that "." and ".." have names
+		if err != nil {
+			return nil, err
+		}
+		targets[i] = path.Join(Abs(target), filepath.Base(absolute))
+		if taken[targets[i]] {
+			return nil, onPath(targets[i], errSameTarget)
+		}
+		taken[targets[i]] = true
+	}
+	return targets, nil
+}
+
+// putter walks local trees, and gathers their small files into batches.
+type putter struct {
+	*transfer
+	options    PutOptions
+	batch      []localFile
+	batchBytes int64
+}
+
+type localFile struct {
+	source, target string
+	size           int64
+}
+
+func (p *putter) add(source, target string, info fs.FileInfo, above []fs.FileInfo) {
+	file := localFile{source: source, target: target, size: info.Size()}
+	switch {
+	case info.IsDir():
+		p.addFolder(source, target, info, above)
+	case info.Mode().IsRegular() && file.size <= api.SmallFileBytes:
+		if len(p.batch) == api.BatchFiles || p.batchBytes+file.size > api.BatchBytes {
+			p.flush()
+		}
+		p.batch, p.batchBytes = append(p.batch, file), p.batchBytes+file.size
+	case info.Mode().IsRegular() || len(above) == 0: // a pipe is read only if it was named
+		p.start(func() error { return p.putStream(file) })
+	default:
+		p.fail(onLocalPath(source, errSpecialFile))
+	}
+}
+
+func (p *putter) addFolder(source, target string, info fs.FileInfo, above []fs.FileInfo) {
+	if slices.ContainsFunc(above, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
+		p.fail(onLocalPath(source, errLinkLoop))
+		return
+	}
+	folder, err := os.Open(source)
+	if err != nil {
+		p.fail(onLocalPath(source, err))
+		return
+	}
+	defer folder.Close()
+	above = append(above, info)
+	for empty := true; !p.isStopped(); empty = false {
+		names, err := folder.Readdirnames(api.BatchFiles)
+		switch {
+		case err == io.EOF && empty: // any other folder is made as a parent
+			p.start(func() error { return p.client.MkdirAll(p.ctx, target) })
+			return
+		case err == io.EOF:
+			return
+		case err != nil:
+			p.fail(onLocalPath(source, err))
+			return
+		}
+		for _, name := range names {
+			// Not filepath.Join, whose reading of ".." is wrong after a link.
+			child := strings.TrimSuffix(source, "/") + "/" + name
+			if info, err := os.Stat(child); err != nil {
+				p.fail(onLocalPath(child, err))
+			} else {
+				p.add(child, path.Join(target, name), info, above)
+			}
+		}
+	}
+}
+
+func (p *putter) putStream(file localFile) error {
+	content, err := os.Open(file.source)
+	if err != nil {
+		return onLocalPath(file.source, err)
+	}
+	defer content.Close()
+	return p.client.Upload(p.ctx, file.target, content, p.options)
+}
+
+func (p *putter) flush() {
+	if len(p.batch) == 0 {
+		return
+	}
+	batch, size := p.batch, p.batchBytes
+	p.batch, p.batchBytes = nil, 0
+	p.start(func() error { return p.putBatch(batch, size) })
+}
+
+func (p *putter) putBatch(batch []localFile, size int64) error {
+	request := api.PutSmallRequest{Options: api.WriteOptions(p.options)}
+	contents := make([]byte, 0, size+1)
+	for _, file := range batch {
+		n, err := readAtMost(file.source, contents[len(contents):][:file.size+1])
+		switch {
+		case err != nil:
+			err = onLocalPath(file.source, err)
+		case int64(n) > file.size: // it has grown, or is like those in /proc
+			err = p.putStream(file)
+		default:
+			contents = contents[:len(contents)+n]
+			request.Files = append(request.Files, api.SmallFile{Path: file.target, Size: n})
+		}
+		p.fail(err)
+	}
+	if len(request.Files) == 0 {
+		return nil
+	}
+	results, err := p.client.sendBatch(p.ctx, request, contents)
+	if err != nil {
+		return onPath(request.Files[0].Path, err)
+	}
+	for i, result := range results {
+		p.fail(onPath(request.Files[i].Path, result.Err()))
+	}
+	return nil
+}
+
+func readAtMost(name string, buffer []byte) (int, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	n, err := io.ReadFull(file, buffer)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = nil
+	}
+	return n, err
+}
+
+func (c *Client) sendBatch(ctx context.Context, request api.PutSmallRequest, contents []byte) ([]rpc.Failure, error) {
+	stream, err := api.PutSmall.Open(ctx, c.peer, request)
+	if err != nil {
+		return nil, readError(err)
+	}
+	defer stream.Close()
+	if _, err := stream.Write(contents); err != nil {
+		return nil, readError(err)
+	}
+	_ = stream.CloseWrite() // if it fails, so does the answer
+	results, err := rpc.Receive[[]rpc.Failure](stream)
+	if err == nil && len(results) != len(request.Files) {
+		err = fmt.Errorf("%w: %d answers for %d files", rpc.ErrLost, len(results), len(request.Files))
+	}
+	return results, writeError(err)
+}
