@@ -84,6 +84,8 @@ type Catalog struct {
 	retired  [ShardCount]seatID // the highest seat that this node has given up
 	links    map[placement.NodeID]*link
 
+	reportLoss sync.Once
+
 	// stateMu makes a change of the database and of published one step.
 	stateMu   sync.RWMutex
 	published [ShardCount]*replicaState

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"time"
 
 	"go.etcd.io/raft/v3"
 
@@ -161,6 +162,11 @@ func (r *replica) noteLeader() {
 	}
 	if term != r.ledTerm {
 		r.dismissRequests()
+		if term == 0 {
+			// Any handover has worked. The pause that is left slows down two nodes
+			// whose rosters differ, and who would hand the shard back and forth.
+			r.nextTransfer = time.Now().Add(tickInterval / 2)
+		}
 		r.ledTerm, r.reseating, r.settledAtRoster = term, false, 0
 	}
 }

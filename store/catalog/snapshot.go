@@ -171,7 +171,7 @@ func (c *Catalog) offerSnapshot(header snapshotHeader, message *pb.Message, reco
 	}
 	if own, _ := record.Seating.byID(record.Seat); own.Votes && r.record.Generation == 0 {
 		// It may have forgotten a vote, or a write that it acknowledged.
-		c.logger.Error("this node has lost its catalog; wipe its directory and join again", "shard", shard)
+		c.reportLoss.Do(func() { c.logger.Error("this node has lost its catalog; wipe its directory and join again") })
 		return false
 	}
 	r.incoming = &record

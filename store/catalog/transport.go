@@ -191,6 +191,13 @@ func (c *Catalog) forgetLeader(peer placement.NodeID) {
 // deliver gives an envelope to its seat. An error is a failure of the disk.
 func (c *Catalog) deliver(peer placement.NodeID, e envelope, message *pb.Message) error {
 	kind := message.GetType()
+	if kind == pb.MsgTimeoutNow {
+		// Raft ignores a handover while a change of seats waits to be applied,
+		// and the old leader would then refuse writes for an election timeout.
+		if err := c.flush(); err != nil {
+			return err
+		}
+	}
 	fromLeader := kind == pb.MsgApp || kind == pb.MsgHeartbeat || kind == pb.MsgSnap
 	r := c.replicas[e.Shard]
 	if fromLeader && e.To > c.retired[e.Shard] && (r == nil || e.To > r.record.Seat) {
