@@ -18,10 +18,14 @@ import (
 
 // Agent gossips for one node, and is that node's View.
 type Agent struct {
-	serf  *serf.Serf
-	table Table
+	config Config
+	serf   *serf.Serf
+	table  Table
 	// refreshing keeps an older list from overwriting a newer one.
 	refreshing sync.Mutex
+
+	telling sync.Mutex
+	told    Vitals
 
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -36,7 +40,7 @@ func Start(config Config) (*Agent, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start gossip on %s: %w", config.Bind, err)
 	}
-	a := &Agent{serf: instance}
+	a := &Agent{config: config, serf: instance, told: vitals}
 	a.ctx, a.cancel = context.WithCancel(context.Background())
 	a.refresh()
 
@@ -56,11 +60,11 @@ func Start(config Config) (*Agent, error) {
 			}
 		}
 	}()
-	a.running.Go(func() { a.watch(cues, config, vitals) })
+	a.running.Go(func() { a.watch(cues) })
 	return a, nil
 }
 
-func (a *Agent) watch(cues <-chan struct{}, config Config, told Vitals) {
+func (a *Agent) watch(cues <-chan struct{}) {
 	ticker := time.NewTicker(vitalsInterval)
 	defer ticker.Stop()
 	for {
@@ -68,13 +72,21 @@ func (a *Agent) watch(cues <-chan struct{}, config Config, told Vitals) {
 		case <-cues:
 			a.refresh()
 		case <-ticker.C:
-			if now := config.Vitals().rounded(); now != told {
-				told = now
-				_ = a.serf.SetTags(encodeTags(config.Self, now)) // reports only that it did not wait
-			}
+			a.TellVitals()
 		case <-a.ctx.Done():
 			return
 		}
+	}
+}
+
+// TellVitals measures the vitals now, and spreads them if they have changed.
+func (a *Agent) TellVitals() {
+	a.telling.Lock()
+	defer a.telling.Unlock()
+	if now := a.config.Vitals().rounded(); now != a.told {
+		a.told = now
+		_ = a.serf.SetTags(encodeTags(a.config.Self, now)) // reports only that it did not wait
+		a.refresh()
 	}
 }
 
@@ -151,7 +163,7 @@ func (a *Agent) exchange(addr netip.AddrPort) error {
 
 // KeepJoining retries, until Close, each known node that does not seem alive.
 // serf cannot: it forgets its peers at a restart, and failed ones after a day.
-func (a *Agent) KeepJoining(known func() map[placement.NodeID]netip.AddrPort) {
+func (a *Agent) KeepJoining(known func(context.Context) map[placement.NodeID]netip.AddrPort) {
 	a.running.Go(func() {
 		for {
 			select {
@@ -160,7 +172,7 @@ func (a *Agent) KeepJoining(known func() map[placement.NodeID]netip.AddrPort) {
 				return
 			}
 			var missing []netip.AddrPort
-			for id, addr := range known() {
+			for id, addr := range known(a.ctx) {
 				if member, _ := Find(a, id); !member.Alive {
 					missing = append(missing, addr)
 				}

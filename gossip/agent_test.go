@@ -2,6 +2,7 @@ package gossip
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"net"
 	"net/netip"
@@ -127,7 +128,7 @@ func TestRestartBeforeTheFailureIsNoticed(t *testing.T) {
 	b.crash()
 	reborn := start(t, "b", testKey)
 	join(t, reborn, a.Addr())
-	reborn.KeepJoining(func() map[placement.NodeID]netip.AddrPort {
+	reborn.KeepJoining(func(context.Context) map[placement.NodeID]netip.AddrPort {
 		return map[placement.NodeID]netip.AddrPort{"a": a.Addr()}
 	})
 	awaitMember(t, a, reborn.self)
@@ -139,7 +140,7 @@ func TestKnownPeersAreRetried(t *testing.T) {
 	a, b, gone := start(t, "a", testKey), start(t, "b", testKey), start(t, "gone", testKey)
 	known := map[placement.NodeID]netip.AddrPort{"b": b.Addr(), "gone": gone.Addr()}
 	gone.crash()
-	a.KeepJoining(func() map[placement.NodeID]netip.AddrPort { return known })
+	a.KeepJoining(func(context.Context) map[placement.NodeID]netip.AddrPort { return known })
 	awaitMember(t, b, a.self)
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/mrnode/mrnode/node/client"
@@ -29,6 +30,9 @@ Each file appears whole or not at all.`,
 		Args: cobra.MatchAll(takes(2, unlimited), func(_ *cobra.Command, args []string) error {
 			if slices.Contains(args[:len(args)-1], "-") && (len(args) > 2 || strings.HasSuffix(args[1], "/")) {
 				return usagef("standard input must be the only source, and needs a file's name as its target")
+			}
+			if options.BlockBytes != 0 && options.BlockBytes < client.MinBlockBytes {
+				return usagef("--block-size must be at least %s", humanize.IBytes(client.MinBlockBytes))
 			}
 			return nil
 		}),

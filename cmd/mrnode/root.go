@@ -21,6 +21,8 @@ func newRootCommand() *cobra.Command {
 	cluster := &clusterFlags{}
 	cluster.addTo(root.PersistentFlags())
 	root.AddCommand(
+		newStartCommand(cluster),
+		newJoinCommand(cluster),
 		newFSCommand(cluster),
 		newStatusCommand(cluster),
 		newTokenCommand(cluster),

@@ -34,6 +34,11 @@ func (m *Mesh) serve(l *link) {
 	if l.greeting.IsNode {
 		mux = m.config.Nodes
 		defer m.track(l)()
+	} else {
+		select {
+		case <-m.openToClients:
+		case <-m.ctx.Done():
+		}
 	}
 	for {
 		stream, err := l.session.AcceptStream()

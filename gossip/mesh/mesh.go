@@ -41,6 +41,8 @@ type Mesh struct {
 	endpoint *endpoint
 	local    *rpc.Client
 
+	openToClients chan struct{}
+
 	ctx     context.Context
 	cancel  context.CancelFunc
 	running sync.WaitGroup
@@ -55,8 +57,9 @@ type peerState struct {
 	inbound map[*link]struct{}
 }
 
-// Start serves on the listener until Close.
-func Start(config Config) (*Mesh, error) {
+// New returns a mesh that can call others. Their own calls wait for ServeNodes
+// and ServeClients, so that nobody finds a method missing while a node starts.
+func New(config Config) (*Mesh, error) {
 	end, err := newEndpoint(config.Identity, config.Secret, greeting{IsNode: true, BootID: config.BootID, Addr: config.Addr})
 	if err != nil {
 		_ = config.Listener.Close()
@@ -65,9 +68,15 @@ func Start(config Config) (*Mesh, error) {
 	m := &Mesh{config: config, self: config.Identity.NodeID(), endpoint: end, peers: map[placement.NodeID]*peerState{}}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
 	m.local = config.Nodes.InProcess(m.ctx)
-	m.running.Go(m.accept)
+	m.openToClients = make(chan struct{})
 	return m, nil
 }
+
+// ServeNodes starts to answer other nodes. Call it once.
+func (m *Mesh) ServeNodes() { m.running.Go(m.accept) }
+
+// ServeClients starts to answer clients too. Call it once.
+func (m *Mesh) ServeClients() { close(m.openToClients) }
 
 // Close breaks every link, and waits for the handlers that serve other machines.
 func (m *Mesh) Close() {

@@ -50,11 +50,13 @@ func start(t *testing.T, secret auth.Secret, identity Identity, addr string) *Me
 		_, err := io.Copy(s, s)
 		return err
 	})
-	m, err := Start(config)
+	m, err := New(config)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(m.Close)
+	m.ServeNodes()
+	m.ServeClients()
 	return m
 }
 

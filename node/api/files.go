@@ -34,6 +34,8 @@ const (
 	// make the cost of its calls and syncs negligible.
 	BatchFiles = 1024
 	BatchBytes = 4 << 20
+	// MinBlockBytes is the smallest block size that nodes accept.
+	MinBlockBytes = 4 << 10
 )
 
 // File describes a file or a folder.

@@ -74,6 +74,9 @@ func (f *File) WriteTo(w io.Writer) (int64, error) {
 // Close ends the reading.
 func (f *File) Close() error { return f.stream.Close() }
 
+// MinBlockBytes is the smallest block size.
+const MinBlockBytes = api.MinBlockBytes
+
 // PutOptions say how files are stored.
 type PutOptions struct {
 	// Overwrite replaces a file that exists, in one step.

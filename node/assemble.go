@@ -1,0 +1,176 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"sync/atomic"
+
+	"github.com/mrnode/mrnode/gossip"
+	"github.com/mrnode/mrnode/gossip/auth"
+	"github.com/mrnode/mrnode/gossip/mesh"
+	"github.com/mrnode/mrnode/node/api"
+	"github.com/mrnode/mrnode/store"
+	"github.com/mrnode/mrnode/store/catalog"
+)
+
+// prepare settles who the node is and where it listens. It writes nothing.
+func (n *Node) prepare(ctx context.Context, config Config) (err error) {
+	if n.home.isNew() {
+		n.record, err = newRecord(config)
+	} else {
+		n.record, err = n.home.load()
+	}
+	if err != nil {
+		return err
+	}
+	if err := n.takeSecret(config); err != nil {
+		return err
+	}
+	saved := n.record.Settings
+	settings, err := config.Settings.over(saved)
+	if err != nil {
+		return err
+	}
+	if n.home.isNew() {
+		err = n.home.checkEmpty(settings.DataDirs)
+	} else {
+		err = checkKept(saved.sized(n.Dir()).DataDirs, settings.sized(n.Dir()).DataDirs)
+	}
+	if err != nil {
+		return err
+	}
+
+	if len(config.Seeds) > 0 {
+		n.record.Seeds = nil
+		for _, seed := range config.Seeds {
+			n.record.Seeds = append(n.record.Seeds, api.WithDefaultPort(seed))
+		}
+	}
+	if n.record.Stage == joining {
+		if err := n.findSponsor(ctx); err != nil {
+			return err
+		}
+	}
+	var member string
+	if len(n.record.Seeds) > 0 {
+		member = n.record.Seeds[0]
+	}
+	if n.addresses, err = findAddresses(ctx, settings, member); err != nil {
+		return err
+	}
+	settings.Listen = cmp.Or(settings.Listen, n.addresses.bind.String())
+	n.record.Settings = settings.named(n.addresses.bind.Port())
+	n.settings = n.record.Settings.sized(n.Dir())
+	return nil
+}
+
+func newRecord(config Config) (record, error) {
+	identity := mesh.NewIdentity()
+	r := record{Version: recordVersion, Identity: identity[:]}
+	switch {
+	case config.MustResume:
+		return r, fmt.Errorf("%s holds no node to resume; check the directory, or start without --resume", config.Dir)
+	case len(config.Seeds) == 0:
+		r.Stage, r.Token = founding, auth.NewSecret().Token()
+	case config.Token == "":
+		return r, ErrNoToken
+	default:
+		r.Stage, r.Token = joining, config.Token
+	}
+	return r, nil
+}
+
+// ErrNoToken means that a new node was asked to join without a token.
+var ErrNoToken = errors.New("joining needs --token; `mrnode token` prints it on any member")
+
+func (n *Node) takeSecret(config Config) (err error) {
+	if n.secret, err = auth.ParseToken(n.record.Token); err != nil {
+		return err
+	}
+	n.record.Token = n.secret.Token()
+	if len(config.Seeds) == 0 || config.Token == "" {
+		return nil
+	}
+	given, err := auth.ParseToken(config.Token)
+	if err == nil && given != n.secret {
+		err = fmt.Errorf("the node in %s belongs to another cluster than this token; join with an empty --dir", n.Dir())
+	}
+	return err
+}
+
+// openCore takes the ports before it writes, as they are the likelier to fail.
+func (n *Node) openCore() error {
+	identity, bootID := mesh.Identity(n.record.Identity), rand.Text()
+	n.self = catalog.Member{ID: identity.NodeID(), Name: n.settings.Name, Zone: n.settings.Zone, Addr: n.Addr()}
+
+	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(n.addresses.bind))
+	if err != nil {
+		return listenError(n.addresses.bind, err)
+	}
+	n.mesh, err = mesh.New(mesh.Config{
+		Identity: identity, Secret: n.secret, Listener: listener, Addr: n.Addr(), BootID: bootID,
+		Nodes: &n.nodes, Clients: &n.clients,
+	})
+	if err != nil {
+		return err
+	}
+	var opened atomic.Pointer[store.Store]
+	// The store goes last: the mesh's handlers and gossip use it until they stop.
+	n.onClose(func() error {
+		if n.mesh.Close(); n.store == nil {
+			return nil
+		}
+		return n.store.Close()
+	})
+
+	n.gossip, err = gossip.Start(gossip.Config{
+		Self: gossip.Member{ID: n.self.ID, Name: n.self.Name, Zone: n.self.Zone, Addr: n.Addr(), Slots: n.settings.Slots, BootID: bootID},
+		Bind: gossipBeside(n.addresses.bind), Advertise: gossipBeside(n.addresses.advertise),
+		Key: n.secret.GossipKey(), Logger: n.logger,
+		Vitals: func() gossip.Vitals {
+			vitals := gossip.Vitals{Load: loadPerCore()}
+			if s := opened.Load(); s != nil {
+				vitals.FreeBytes = s.FreeBytes()
+			}
+			return vitals
+		},
+	})
+	if err != nil {
+		return listenError(gossipBeside(n.addresses.bind), err)
+	}
+	n.onClose(n.gossip.Close)
+	n.mesh.Follow(n.gossip)
+
+	if err := n.openStore(); err != nil {
+		return err
+	}
+	opened.Store(n.store)
+	n.gossip.TellVitals()
+	n.serveNewcomers()
+	n.mesh.ServeNodes()
+	return nil
+}
+
+func (n *Node) openStore() (err error) {
+	if n.home.isNew() {
+		// The identity must be durable before anything else bears its name.
+		if err := n.home.save(n.record); err != nil {
+			return err
+		}
+	}
+	if err := n.home.claimData(n.settings.DataDirs, n.self.ID); err != nil {
+		return err
+	}
+	if n.self.Weight, err = capacityGiB(n.settings.DataDirs); err != nil {
+		return err
+	}
+	n.store, err = store.Open(store.Config{
+		Dir: n.Dir(), DataDirs: n.settings.DataDirs, Self: n.self, Found: n.record.Stage == founding,
+		Network: n.mesh, Mux: &n.nodes, View: n.gossip, Logger: n.logger,
+	})
+	return err
+}

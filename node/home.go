@@ -1,0 +1,159 @@
+package node
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mrnode/mrnode/gossip/auth"
+	"github.com/mrnode/mrnode/gossip/mesh"
+	"github.com/mrnode/mrnode/node/api"
+	"github.com/mrnode/mrnode/placement"
+)
+
+// The names that the package comment describes.
+const (
+	recordName     = "node.json"
+	ownerName      = "node-id"
+	blocksName     = "blocks"
+	catalogPattern = "catalog-v*"
+)
+
+var ownNames = []string{recordName, ownerName, blocksName, catalogPattern, "scratch", api.SocketName}
+
+const recordVersion = 1
+
+// stage is how far a node has come. It is saved before each step, so that a node
+// that dies in the middle takes the same step again, as the same node.
+type stage string
+
+const (
+	founding stage = "founding"
+	joining  stage = "joining"
+	joined   stage = "member"
+)
+
+// record is the content of node.json.
+type record struct {
+	Version  int    `json:"version"`
+	Stage    stage  `json:"stage"`
+	Identity []byte `json:"identity"`
+	Token    string `json:"token"`
+	// Seeds are the addresses that were last given to join.
+	Seeds    []string `json:"seeds,omitempty"`
+	Settings Settings `json:"settings"`
+}
+
+// home is a node's directories, locked.
+type home struct {
+	dir  *folder
+	data []*folder // those other than dir
+	// saved is the content of the record on disk.
+	saved []byte
+}
+
+func (h *home) isNew() bool { return !h.dir.had(recordName) }
+
+func (h *home) load() (record, error) {
+	var r record
+	var err error
+	path := h.dir.join(recordName)
+	if h.saved, err = os.ReadFile(path); err != nil {
+		return r, err
+	}
+	err = json.Unmarshal(h.saved, &r) // fills in the version, even if other fields have changed
+	if r.Version > recordVersion {
+		return r, fmt.Errorf("%s was written by a newer mrnode; upgrade this one", path)
+	}
+	_, tokenErr := auth.ParseToken(r.Token)
+	known := slices.Contains([]stage{founding, joining, joined}, r.Stage)
+	if err != nil || tokenErr != nil || !known || len(r.Identity) != len(mesh.Identity{}) {
+		return r, fmt.Errorf("%s is damaged; empty the directory and join again under a new name", path)
+	}
+	if r.Stage == joined && !h.dir.hadAny(catalogPattern) {
+		// It would vote as if it remembered what it has promised.
+		return r, fmt.Errorf("%s has lost its catalog; empty the directory and join again under a new name", h.dir.path)
+	}
+	return r, nil
+}
+
+func (h *home) save(r record) error {
+	content, err := json.MarshalIndent(r, "", "  ")
+	if err != nil {
+		return err
+	}
+	if content = append(content, '\n'); bytes.Equal(content, h.saved) {
+		return nil
+	}
+	if err := h.dir.write(recordName, content); err != nil {
+		return fmt.Errorf("save the node's settings: %w", err)
+	}
+	h.saved = content
+	return nil
+}
+
+// checkEmpty keeps a mistyped --dir from scattering files among the user's own.
+func (h *home) checkEmpty(dataDirs []string) error {
+	for _, name := range h.dir.found {
+		holdsData := slices.ContainsFunc(dataDirs, func(dir string) bool { return strings.HasPrefix(dir+"/", h.dir.join(name)+"/") })
+		if !holdsData && name != "lost+found" && name != recordName+draftSuffix {
+			return fmt.Errorf("%s holds other files, such as %q, and no node; choose an empty directory", h.dir.path, name)
+		}
+	}
+	return nil
+}
+
+// claimData locks the data folders and marks them as this node's, as it would
+// take another node's blocks for its own and its scratch for litter.
+func (h *home) claimData(dirs []string, id placement.NodeID) error {
+	for _, dir := range dirs {
+		if slices.ContainsFunc(append(h.data, h.dir), func(f *folder) bool { return sameFolder(f.path, dir) }) {
+			continue
+		}
+		f, err := lockFolder(dir)
+		if err != nil {
+			return err
+		}
+		h.data = append(h.data, f)
+		owner, _ := os.ReadFile(f.join(ownerName))
+		switch {
+		case string(owner) == string(id)+"\n":
+		case f.hadAny(ownNames...):
+			return fmt.Errorf("%s holds the data of another node or program; choose another --data folder", dir)
+		default:
+			if err := f.write(ownerName, []byte(id+"\n")); err != nil {
+				return fmt.Errorf("cannot use %s: %w", dir, err)
+			}
+		}
+	}
+	return nil
+}
+
+// checkKept refuses to forget a data folder that may hold the only copy of a block.
+func checkKept(before, now []string) error {
+	for _, dir := range before {
+		kept := slices.ContainsFunc(now, func(other string) bool { return sameFolder(dir, other) })
+		if !kept && !isMissing(filepath.Join(dir, blocksName)) {
+			return fmt.Errorf("%s holds this node's blocks; keep it in --data, or delete its %s folder to give them up", dir, blocksName)
+		}
+	}
+	return nil
+}
+
+// restore takes back what a failed first start has made.
+func (h *home) restore() {
+	for _, f := range slices.Backward(h.data) {
+		f.restore(ownNames)
+	}
+	h.dir.restore(ownNames)
+}
+
+func (h *home) unlock() {
+	for _, f := range append(h.data, h.dir) {
+		f.unlock()
+	}
+}

@@ -1,0 +1,113 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/mrnode/mrnode/placement"
+	"github.com/mrnode/mrnode/store/catalog"
+)
+
+const (
+	// greetTimeout is what a frozen member adds to a start. Gossip finds the
+	// members that were slower.
+	greetTimeout = time.Second
+	// registerInterval paces the attempts of a node that waits for a majority.
+	registerInterval = time.Second
+)
+
+// enterCluster joins or resumes, and saves the settings once they are accepted.
+func (n *Node) enterCluster(ctx context.Context) (err error) {
+	if n.record.Stage == joining {
+		err = n.join(ctx)
+	} else {
+		err = n.resume(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	n.record.Stage = joined
+	if err := n.home.save(n.record); err != nil {
+		return err
+	}
+	n.gossip.KeepJoining(func(ctx context.Context) map[placement.NodeID]netip.AddrPort {
+		return n.locate(ctx, n.store.Roster().Members)
+	})
+	return nil
+}
+
+// isAdmitted reports whether other nodes count on this one.
+func (n *Node) isAdmitted() bool {
+	if n.store == nil {
+		return false
+	}
+	roster := n.store.Roster()
+	_, listed := roster.Member(n.self.ID)
+	return listed && len(roster.Members) > 1
+}
+
+func (n *Node) resume(ctx context.Context) error {
+	roster := n.store.Roster()
+	n.greet(ctx, roster.Members, n.record.Seeds)
+	listed, _ := roster.Member(n.self.ID)
+	switch {
+	case listed == n.self:
+	case listed.Name != n.self.Name: // only a majority can say that the name is free
+		if err := n.store.Register(ctx, n.self); err != nil {
+			return fmt.Errorf("rename %s: %w", listed.Name, err)
+		}
+	default:
+		n.background(n.keepRegistering)
+	}
+	return nil
+}
+
+// keepRegistering records a new address, zone or weight once a majority is up.
+func (n *Node) keepRegistering(ctx context.Context) {
+	for {
+		err := n.store.Register(ctx, n.self)
+		if err == nil {
+			return
+		}
+		n.logger.Debug("the roster was not updated", "error", err)
+		select {
+		case <-time.After(registerInterval):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// greet exchanges gossip with everyone known, so that they see this node at once.
+func (n *Node) greet(ctx context.Context, members []catalog.Member, seeds []string) {
+	ctx, cancel := context.WithTimeout(ctx, greetTimeout)
+	defer cancel()
+	addrs := slices.Collect(maps.Values(n.locate(ctx, members)))
+	for _, seed := range seeds {
+		if addr, err := resolve(ctx, seed); err == nil && !slices.Contains(addrs, gossipBeside(addr)) {
+			addrs = append(addrs, gossipBeside(addr))
+		}
+	}
+	if err := n.gossip.Join(ctx, addrs...); err != nil {
+		n.logger.Debug("no other member answered", "error", err)
+	}
+}
+
+// locate returns the other members' gossip addresses, and tells the mesh theirs.
+func (n *Node) locate(ctx context.Context, members []catalog.Member) map[placement.NodeID]netip.AddrPort {
+	addrs := map[placement.NodeID]netip.AddrPort{}
+	for _, member := range members {
+		if member.ID == n.self.ID {
+			continue
+		}
+		n.mesh.Suggest(member.ID, member.Addr)
+		if addr, err := resolve(ctx, member.Addr); err == nil {
+			addrs[member.ID] = gossipBeside(addr)
+		}
+	}
+	return addrs
+}
