@@ -151,7 +151,7 @@ func (r *fileReader) nextBlock() {
 func (r *fileReader) Read(p []byte) (int, error) {
 	for len(r.extents) > 0 {
 		n, err := r.current().Read(p)
-		if err != io.EOF {
+		if err != io.EOF { //nolint:errorlint // a wrapped EOF is a failure, not the end
 			return n, r.explain(err)
 		}
 		if r.nextBlock(); n > 0 {

@@ -151,7 +151,6 @@ func TestOneOfThreeMayBeLostButNotTwo(t *testing.T) {
 
 	c.nodes[1].kill()
 	survivor := c.nodes[2]
-	survivor.Catalog.Close()
 	survivor.tuning.Timeout = 300 * time.Millisecond
 	survivor.restart()
 	_, readErr := survivor.Get(t.Context(), at(5, "key"))

@@ -5,9 +5,11 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/mrnode/mrnode/gossip/gossiptest"
 	"github.com/mrnode/mrnode/store/fsys"
 )
 
@@ -131,16 +133,22 @@ func TestWhichLocksBlock(t *testing.T) {
 	}
 }
 
-func TestConcurrentTransfersKeepTheTotal(t *testing.T) {
-	c := newCluster(t, 3, impatient)
+func TestTransfersAddUpWhileNodesJoinAndCrash(t *testing.T) {
+	t.Parallel()
+	tuning := Tuning{LockPatience: impatient.LockPatience, LogEntries: 4}
+	c := &testCluster{t: t, members: gossiptest.New(t, 0), crashable: true, tuning: tuning}
+	c.grow(2)
+	var calm atomic.Bool
 	accounts := []Key{at(0, "account"), at(5, "account"), at(10, "account"), at(15, "account")}
 	var workers sync.WaitGroup
 	var mu sync.Mutex
 	want := make([]int, len(accounts))
-	for worker := range 6 {
+	defer workers.Wait()
+	defer calm.Store(true)
+	for worker := range 4 {
+		n, random := c.nodes[worker%2], rand.New(rand.NewPCG(1, uint64(worker)))
 		workers.Go(func() {
-			n, random := c.nodes[worker%3], rand.New(rand.NewPCG(1, uint64(worker)))
-			for done := 0; done < 15; {
+			for done := 0; done < 15 || !calm.Load(); {
 				pair := random.Perm(len(accounts))[:2]
 				keys := []Key{accounts[pair[0]], accounts[pair[1]]}
 				items, err := n.GetMany(t.Context(), keys)
@@ -158,6 +166,17 @@ func TestConcurrentTransfersKeepTheTotal(t *testing.T) {
 			}
 		})
 	}
+	for size := 3; size <= 5; size++ {
+		c.grow(size)
+		for _, n := range c.nodes[2:] {
+			n.kill()
+		}
+		for _, n := range c.nodes[2:] {
+			n.restart()
+		}
+	}
+	c.settle()
+	calm.Store(true)
 	workers.Wait()
 	for i, key := range accounts {
 		c.nodes[0].expect(key, strconv.Itoa(want[i]))
