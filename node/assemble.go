@@ -15,6 +15,7 @@ import (
 	"github.com/mrnode/mrnode/node/api"
 	"github.com/mrnode/mrnode/store"
 	"github.com/mrnode/mrnode/store/catalog"
+	"github.com/mrnode/mrnode/tasks/machine"
 )
 
 // prepare settles who the node is and where it listens. It writes nothing.
@@ -132,7 +133,7 @@ func (n *Node) openCore() error {
 		Bind: gossipBeside(n.addresses.bind), Advertise: gossipBeside(n.addresses.advertise),
 		Key: n.secret.GossipKey(), Logger: n.logger,
 		Vitals: func() gossip.Vitals {
-			vitals := gossip.Vitals{Load: loadPerCore()}
+			vitals := gossip.Vitals{Load: machine.LoadPerCore()}
 			if s := opened.Load(); s != nil {
 				vitals.FreeBytes = s.FreeBytes()
 			}

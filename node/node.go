@@ -116,6 +116,9 @@ func (n *Node) start(ctx context.Context, config Config) error {
 // openDoors comes last, so that a node that answers clients is ready for them.
 func (n *Node) openDoors(ctx context.Context) error {
 	(&server.Server{Store: n.store, View: n.gossip, Secret: n.secret}).Register(&n.clients)
+	if err := n.startJobs(); err != nil {
+		return err
+	}
 
 	listener, err := api.Listen(ctx, n.Dir())
 	if err != nil {

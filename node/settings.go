@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/mrnode/mrnode/node/api"
+	"github.com/mrnode/mrnode/tasks/machine"
 )
 
 // Settings are what a node remembers of its flags. A zero field means the saved
@@ -96,6 +97,6 @@ func (s Settings) sized(dir string) Settings {
 		s.DataDirs = []string{dir}
 	}
 	s.Slots = cmp.Or(s.Slots, runtime.GOMAXPROCS(0))
-	s.MemoryBytes = cmp.Or(s.MemoryBytes, memoryBytes()/2)
+	s.MemoryBytes = cmp.Or(s.MemoryBytes, machine.TaskMemoryBytes())
 	return s
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mrnode/mrnode/node/client"
+	"github.com/mrnode/mrnode/tasks/builtin"
+	"github.com/mrnode/mrnode/tasks/worker"
 )
 
 // The exit statuses. Scripts depend on them.
@@ -23,6 +25,9 @@ const (
 )
 
 func main() {
+	if job, isChild := worker.Role(); isChild && builtin.Main(job) != nil {
+		builtin.Main(job)()
+	}
 	os.Exit(execute(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 

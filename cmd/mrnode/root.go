@@ -24,6 +24,8 @@ func newRootCommand() *cobra.Command {
 		newStartCommand(cluster),
 		newJoinCommand(cluster),
 		newFSCommand(cluster),
+		newJobCommand(cluster),
+		newRunCommand(cluster),
 		newStatusCommand(cluster),
 		newTokenCommand(cluster),
 		newVersionCommand(),

@@ -14,6 +14,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 	"golang.org/x/sys/unix"
+
+	"github.com/mrnode/mrnode/store/durable"
 )
 
 const (
@@ -63,16 +65,7 @@ func makeDurableDir(dir string) error {
 	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return syncDir(parent)
-}
-
-func syncDir(dir string) error {
-	f, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	return f.Sync()
+	return durable.SyncDir(parent)
 }
 
 func bucketOf(content [16]byte) int { return int(xxhash.Sum64(content[:]) % buckets) }
@@ -99,7 +92,7 @@ func (d *disk) publish(tempPath string, id ID) error {
 	if err := os.Rename(tempPath, d.path(id)); err != nil {
 		return err
 	}
-	return syncDir(d.bucketDir(bucket))
+	return durable.SyncDir(d.bucketDir(bucket))
 }
 
 // eachReplica visits the replicas in a bucket, and passes over any other file.

@@ -8,15 +8,12 @@ import (
 	"time"
 
 	"github.com/mrnode/mrnode/store/blockfile"
+	"github.com/mrnode/mrnode/store/durable"
 )
 
-const (
-	// writebackBytes gives the disk large writes, and leaves the final sync little.
-	writebackBytes = 4 << 20
-	// roomyBytes is a block of the default size. A node or a disk with less room
-	// is tried only after the others.
-	roomyBytes = 128 << 20
-)
+// roomyBytes is a block of the default size. A node or a disk with less room
+// is tried only after the others.
+const roomyBytes = 128 << 20
 
 // staged is a replica that is being written. One goroutine uses it at a time.
 type staged struct {
@@ -30,8 +27,7 @@ type staged struct {
 	// broken means that the disk failed, so the replica cannot be resumed.
 	broken bool
 
-	writtenBack int64
-	writingBack atomic.Bool
+	writeback durable.Writeback
 	// busySince is when the running disk operation began, for other goroutines to see.
 	busySince atomic.Pointer[time.Time]
 }
@@ -81,14 +77,7 @@ func (r *staged) append(data []byte, sums []blockfile.Sum) error {
 		return err
 	}
 	r.size, r.sums = r.size+int64(len(data)), append(r.sums, sums...)
-	if from, to := r.writtenBack, r.size; to-from >= writebackBytes && !r.writingBack.Swap(true) {
-		r.writtenBack = to
-		// Submitting pages takes CPU time, and blocks when the disk's queue is full.
-		go func() {
-			defer r.writingBack.Store(false)
-			startWriteback(r.file, from, to-from)
-		}()
-	}
+	r.writeback.Grew(r.file, r.size)
 	return nil
 }
 
@@ -125,7 +114,7 @@ func (s *Service) resumeCommitted(id ID) (*staged, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := syncDir(held.disk.bucketDir(bucketOf(id.Content))); err != nil {
+	if err := durable.SyncDir(held.disk.bucketDir(bucketOf(id.Content))); err != nil {
 		held.close()
 		return nil, err
 	}

@@ -15,7 +15,7 @@ import (
 // One batch of small files stays in cache, and makes its call's cost vanish.
 const (
 	smallBatchBytes = 4 << 20
-	smallBatchFiles = 1024
+	SmallBatchFiles = 1024
 )
 
 // mapReadShare of a map's progress is reading; the rest is its last spill.
@@ -26,7 +26,7 @@ func (a *attempt) eachSection(read func(format.Section) error) error {
 	input := inputProgress{attempt: a, total: max(1, a.Split.Bytes())}
 	for next := 0; next < len(pieces); {
 		var batch []int
-		for size := int64(0); next < len(pieces) && IsSmall(pieces[next].File) && size < smallBatchBytes && len(batch) < smallBatchFiles; next++ {
+		for size := int64(0); next < len(pieces) && IsSmall(pieces[next].File) && size < smallBatchBytes && len(batch) < SmallBatchFiles; next++ {
 			batch = append(batch, next)
 			size += pieces[next].File.Size
 		}

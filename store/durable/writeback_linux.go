@@ -1,4 +1,4 @@
-package blocks
+package durable
 
 import (
 	"os"

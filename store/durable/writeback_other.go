@@ -1,6 +1,6 @@
 //go:build !linux
 
-package blocks
+package durable
 
 import "os"
 

@@ -1,0 +1,32 @@
+package node
+
+import (
+	"path/filepath"
+
+	"github.com/mrnode/mrnode/node/server"
+	"github.com/mrnode/mrnode/tasks"
+	"github.com/mrnode/mrnode/tasks/tasktracker"
+)
+
+// ownProgram names the running binary, even after an upgrade has replaced its file.
+const ownProgram = "/proc/self/exe"
+
+func (n *Node) startJobs() error {
+	var scratchDirs []string
+	for _, dir := range n.settings.DataDirs {
+		scratchDirs = append(scratchDirs, filepath.Join(dir, "scratch"))
+	}
+	jobs, err := tasks.Start(tasks.Config{View: n.gossip, Config: tasktracker.Config{
+		Slots: n.settings.Slots, MemoryBytes: n.settings.MemoryBytes, ScratchDirs: scratchDirs, Executable: ownProgram,
+		Files: n.store, Network: n.mesh, Mux: &n.nodes, Logger: n.logger,
+	}})
+	if err != nil {
+		return err
+	}
+	n.onClose(func() error {
+		jobs.Close()
+		return nil
+	})
+	server.HandleJobs(&n.clients, jobs)
+	return nil
+}

@@ -1,0 +1,63 @@
+package tasks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/mrnode/mrnode/store/fsys"
+	"github.com/mrnode/mrnode/tasks/jobtracker"
+	"github.com/mrnode/mrnode/tasks/spec"
+)
+
+// conclude writes a verdict to the catalog. It goes on until that is done or
+// the term has passed, whatever answers get lost.
+func (l *leader) conclude(ctx context.Context, verdict jobtracker.Verdict) {
+	for l.record.Status.Term == l.term && !l.record.Status.State.Ended() {
+		final := l.record
+		final.Status = l.status(ctx, false)
+		var err error
+		if verdict.Failure != "" {
+			final.Status.State, final.Status.Error = spec.Failed, verdict.Failure
+			final, err = l.swapRecord(ctx, final)
+		} else {
+			final, err = l.publish(ctx, final, verdict.Parts)
+		}
+		switch {
+		case err == nil:
+			l.setRecord(final)
+			return
+		case errors.Is(err, fs.ErrExist):
+			verdict.Failure = fmt.Sprintf("output %s was created while the job ran; choose another", final.Status.Output)
+		case verdict.Failure == "" && !isPassing(err):
+			verdict.Failure = fmt.Sprintf("cannot publish %s: %v", final.Status.Output, err)
+		case l.isOver(ctx) || !pause(ctx, time.Second):
+			return
+		}
+	}
+}
+
+func isPassing(err error) bool {
+	return errors.Is(err, fsys.ErrConflict) || errors.Is(err, fsys.ErrOutcomeUnknown) || errors.Is(err, fsys.ErrUnavailable) ||
+		errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+}
+
+// publish marks the job as succeeded and links its output, in one step.
+func (l *leader) publish(ctx context.Context, final record, parts []fsys.Entry) (record, error) {
+	final.Status.State = spec.Succeeded
+	stored, err := final.encode()
+	if err != nil {
+		return final, err
+	}
+	files := map[string]fsys.Entry{"_SUCCESS": {}}
+	// All names are equally long, so that their order is the parts' order.
+	digits := max(5, len(fmt.Sprint(len(parts)-1)))
+	for i, part := range parts {
+		files[fmt.Sprintf("part-%0*d", digits, i)] = part
+	}
+	stored, err = l.Files.Publish(ctx, fsys.Publication{Record: stored, Dir: final.Status.Output, Files: files})
+	final.version = stored.Version
+	return final, err
+}

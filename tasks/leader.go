@@ -1,0 +1,219 @@
+package tasks
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/mrnode/mrnode/gossip/rpc"
+	"github.com/mrnode/mrnode/placement"
+	"github.com/mrnode/mrnode/tasks/jobtracker"
+	"github.com/mrnode/mrnode/tasks/spec"
+)
+
+const (
+	// recheckInterval is how soon a leader notices by itself that it was deposed.
+	recheckInterval = 2 * time.Second
+	// planPatience lets the plan's holders come back after a restart of all nodes.
+	planPatience = 5 * time.Minute
+	offerTimeout = 2 * time.Second
+)
+
+// leader is one term of one job: the clock and the network of its JobTracker.
+type leader struct {
+	*Service
+	job  string
+	term uint64
+	// decided and recheck wake the loop in lead.
+	decided, recheck chan struct{}
+	// resigned is closed when the job has ended or has another leader.
+	resigned chan struct{}
+
+	stateMu sync.Mutex
+	record  record
+	began   time.Time
+	state   *jobtracker.Tracker // nil until the plan is read
+	// changed is closed at each event that may be news to a waiting heartbeat.
+	changed chan struct{}
+}
+
+func newLeader(s *Service, r record) *leader {
+	return &leader{
+		Service: s, job: r.Status.ID, term: r.Status.Term, record: r,
+		decided: make(chan struct{}, 1), recheck: make(chan struct{}, 1),
+		resigned: make(chan struct{}), changed: make(chan struct{}),
+	}
+}
+
+func (l *leader) run(ctx context.Context) {
+	if verdict, isDecided := l.lead(ctx); isDecided {
+		l.conclude(ctx, verdict)
+	}
+	close(l.resigned)
+	if !l.record.Status.State.Ended() {
+		return
+	}
+	var telling sync.WaitGroup
+	defer telling.Wait()
+	for _, member := range l.View.Members() {
+		if member.Alive {
+			// A node that misses this asks the catalog when its heartbeat fails.
+			telling.Go(func() { tell(ctx, l.Network.Peer(member.ID), spec.SendEnd, l.job) })
+		}
+	}
+	// If this fails, the job's supervisor tries again.
+	_ = l.release(ctx, l.record)
+}
+
+func tell[T any](ctx context.Context, peer *rpc.Client, method rpc.Method[T, rpc.Empty], message T) {
+	ctx, cancel := context.WithTimeout(ctx, offerTimeout)
+	defer cancel()
+	_, _ = method.Call(ctx, peer, message)
+}
+
+// lead runs the job until it is decided, or until this term is over.
+func (l *leader) lead(ctx context.Context) (verdict jobtracker.Verdict, isDecided bool) {
+	if l.record.Plan == nil {
+		return jobtracker.Verdict{Failure: "its submission was cut short; submit it again"}, true
+	}
+	var background sync.WaitGroup
+	defer background.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	planFile := *l.record.Plan
+	background.Go(func() {
+		l.watchRecord(ctx)
+		cancel()
+	})
+
+	p, err := l.readPlan(ctx, planFile)
+	for deadline := time.Now().Add(planPatience); err != nil; p, err = l.readPlan(ctx, planFile) {
+		if !pause(ctx, time.Second) || time.Now().After(deadline) {
+			return jobtracker.Verdict{Failure: fmt.Sprintf("its plan cannot be read: %v", err)}, ctx.Err() == nil
+		}
+	}
+	l.stateMu.Lock()
+	l.began, l.state = time.Now(), jobtracker.New(&p.Job, p.Splits, l.term, l.members())
+	l.stateMu.Unlock()
+
+	offer := spec.Offer{Job: p.Job, Leader: l.Network.Self(), Term: l.term}
+	offeredAt := map[placement.NodeID]time.Time{}
+	ticker := time.NewTicker(spec.HeartbeatInterval)
+	defer ticker.Stop()
+	for {
+		viewChanged := l.View.Changed()
+		l.stateMu.Lock()
+		l.state.SetMembers(time.Since(l.began), l.members())
+		uninformed := l.state.Uninformed()
+		verdict, isDecided = l.state.Verdict()
+		l.announceChange()
+		l.stateMu.Unlock()
+		if isDecided {
+			return verdict, true
+		}
+		for _, id := range uninformed {
+			if time.Since(offeredAt[id]) > spec.HeartbeatInterval {
+				offeredAt[id] = time.Now()
+				background.Go(func() { tell(ctx, l.Network.Peer(id), spec.SendOffer, offer) })
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return verdict, false
+		case <-l.decided:
+		case <-viewChanged:
+		case <-ticker.C:
+		}
+	}
+}
+
+func (l *leader) members() []jobtracker.Member {
+	view := l.View.Members()
+	members := make([]jobtracker.Member, len(view))
+	for i, m := range view {
+		members[i] = jobtracker.Member{ID: m.ID, Name: m.Name, Zone: m.Zone, Alive: m.Alive}
+	}
+	return members
+}
+
+func (l *leader) announceChange() {
+	close(l.changed)
+	l.changed = make(chan struct{})
+}
+
+// watchRecord returns when the job has been killed or has a newer leader.
+func (l *leader) watchRecord(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-l.recheck:
+		case <-time.After(recheckInterval):
+		}
+		if l.isOver(ctx) {
+			return
+		}
+	}
+}
+
+// isOver reads the record again, and reports whether this term has passed.
+func (l *leader) isOver(ctx context.Context) bool {
+	r, err := l.readRecord(ctx, l.job)
+	if err != nil {
+		return false
+	}
+	l.setRecord(r)
+	return r.Status.Term != l.term || r.Status.State.Ended()
+}
+
+func (l *leader) setRecord(r record) {
+	l.stateMu.Lock()
+	defer l.stateMu.Unlock()
+	l.record = r
+}
+
+// answerHeartbeat holds a heartbeat until there is news for its node.
+func (l *leader) answerHeartbeat(ctx context.Context, beat spec.Heartbeat) (spec.Orders, error) {
+	ctx, cancel := context.WithTimeout(ctx, spec.HeartbeatInterval)
+	defer cancel()
+	l.stateMu.Lock()
+	defer l.stateMu.Unlock()
+	if l.state == nil || l.record.Status.Term != l.term || l.record.Status.State.Ended() {
+		return spec.Orders{}, spec.ErrNotLeader
+	}
+	orders, isNews := l.state.Heartbeat(time.Since(l.began), beat)
+	l.announceChange()
+	if _, isDecided := l.state.Verdict(); isDecided {
+		signal(l.decided)
+	}
+	for !isNews && ctx.Err() == nil {
+		changed := l.changed
+		l.stateMu.Unlock()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+		l.stateMu.Lock()
+		orders, isNews = l.state.Orders(beat)
+	}
+	return orders, nil
+}
+
+// status waits, if asked, until the job ends or there is new progress to show.
+func (l *leader) status(ctx context.Context, wait bool) spec.Status {
+	if wait {
+		select {
+		case <-l.resigned:
+		case <-ctx.Done():
+		case <-time.After(spec.HeartbeatInterval):
+		}
+	}
+	l.stateMu.Lock()
+	defer l.stateMu.Unlock()
+	status := l.record.Status
+	if l.state != nil && !status.State.Ended() {
+		status.Maps, status.Reduces, status.Counters = l.state.Progress()
+	}
+	return status
+}

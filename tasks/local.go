@@ -1,0 +1,92 @@
+package tasks
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+
+	"github.com/mrnode/mrnode/gossip"
+	"github.com/mrnode/mrnode/gossip/rpc"
+	"github.com/mrnode/mrnode/placement"
+	"github.com/mrnode/mrnode/store/localfs"
+	"github.com/mrnode/mrnode/tasks/machine"
+	"github.com/mrnode/mrnode/tasks/spec"
+	"github.com/mrnode/mrnode/tasks/tasktracker"
+)
+
+// Local runs a job on this machine's files, with the same trackers and workers
+// as a cluster, and no ports.
+type Local struct {
+	*Service
+	files *localfs.FS
+	stop  context.CancelFunc
+}
+
+const localNode placement.NodeID = "local"
+
+type localNetwork struct{ client *rpc.Client }
+
+func (localNetwork) Self() placement.NodeID              { return localNode }
+func (n localNetwork) Peer(placement.NodeID) *rpc.Client { return n.client }
+
+// LocalRequest makes a request's paths absolute. It leaves the glob characters
+// of the inputs alone, but not those in the name of the current folder.
+func LocalRequest(request spec.Request) (spec.Request, error) {
+	here, err := os.Getwd()
+	if err != nil {
+		return request, err
+	}
+	request.Inputs = slices.Clone(request.Inputs)
+	for i, input := range request.Inputs {
+		if _, err := os.Lstat(input); err == nil && !filepath.IsAbs(input) {
+			input = filepath.Join(here, input)
+		} else if !filepath.IsAbs(input) {
+			input = filepath.Join(globCharacters.ReplaceAllString(here, `\$0`), input)
+		}
+		request.Inputs[i] = filepath.Clean(input)
+	}
+	request.Output, err = filepath.Abs(request.Output)
+	return request, err
+}
+
+var globCharacters = regexp.MustCompile(`[\\*?[\]{}]`)
+
+// StartLocal prepares for a job that writes to output. What tasks print goes to taskLog.
+func StartLocal(output string, taskLog io.Writer) (*Local, error) {
+	executable, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	files, err := localfs.Open(localNode, output)
+	if err != nil {
+		return nil, err
+	}
+	slots := runtime.GOMAXPROCS(0)
+	view := &gossip.Table{}
+	view.Set([]gossip.Member{{ID: localNode, Name: string(localNode), Alive: true, Slots: slots}})
+	mux := &rpc.Mux{}
+	ctx, stop := context.WithCancel(context.Background())
+	service, err := Start(Config{View: view, Config: tasktracker.Config{
+		Slots: slots, MemoryBytes: machine.TaskMemoryBytes(), ScratchDirs: []string{filepath.Join(files.WorkDir(), "scratch")},
+		Executable: executable, TaskLog: taskLog,
+		Files: files, Network: localNetwork{mux.InProcess(ctx)}, Mux: mux, Logger: slog.Default(),
+	}})
+	if err != nil {
+		stop()
+		return nil, errors.Join(err, files.Close())
+	}
+	return &Local{Service: service, files: files, stop: stop}, nil
+}
+
+// Close removes everything but a published output.
+func (l *Local) Close() error {
+	l.Service.Close()
+	l.stop()
+	return l.files.Close()
+}

@@ -1,0 +1,101 @@
+// Package tasks runs jobs. It accepts them at any node, elects a leader for
+// each through the job's record, and does the I/O around the two trackers.
+package tasks
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"sync"
+
+	"github.com/mrnode/mrnode/gossip"
+	"github.com/mrnode/mrnode/gossip/rpc"
+	"github.com/mrnode/mrnode/tasks/spec"
+	"github.com/mrnode/mrnode/tasks/tasktracker"
+)
+
+// Config is what jobs need of their node.
+type Config struct {
+	tasktracker.Config
+	View gossip.View
+}
+
+// Service is one node's part in all jobs.
+type Service struct {
+	Config
+	tracker *tasktracker.Tracker
+	ctx     context.Context
+	stop    context.CancelFunc
+	working sync.WaitGroup
+
+	mu sync.Mutex
+	// claims counts, by job, the submissions and elections under way here.
+	claims  map[string]int
+	leaders map[string]*leader
+}
+
+// Start serves jobs on config.Mux.
+func Start(config Config) (*Service, error) {
+	s := &Service{Config: config, claims: map[string]int{}, leaders: map[string]*leader{}}
+	var err error
+	if s.tracker, err = tasktracker.Start(config.Config, s.hasEnded); err != nil {
+		return nil, err
+	}
+	s.ctx, s.stop = context.WithCancel(context.Background())
+	invite.Handle(s.Mux, s.acceptInvitation)
+	ping.Handle(s.Mux, s.answerPing)
+	spec.SendHeartbeat.Handle(s.Mux, func(ctx context.Context, beat spec.Heartbeat) (spec.Orders, error) {
+		l := s.leaderOf(beat.Job)
+		if l == nil || l.term != beat.Term {
+			return spec.Orders{}, spec.ErrNotLeader
+		}
+		return l.answerHeartbeat(ctx, beat)
+	})
+	askStatus.Handle(s.Mux, func(ctx context.Context, query statusQuery) (spec.Status, error) {
+		if l := s.leaderOf(query.Job); l != nil {
+			return l.status(ctx, query.Wait), nil
+		}
+		return spec.Status{}, spec.ErrNotLeader
+	})
+	nudge.Handle(s.Mux, func(_ context.Context, job string) (rpc.Empty, error) {
+		if l := s.leaderOf(job); l != nil {
+			signal(l.recheck)
+		}
+		return rpc.Empty{}, nil
+	})
+	s.working.Go(s.supervise)
+	return s, nil
+}
+
+// Close stops this node's tasks and leaders. Their jobs go on elsewhere.
+func (s *Service) Close() {
+	s.mu.Lock()
+	s.stop()
+	s.mu.Unlock()
+	s.tracker.Close()
+	s.working.Wait()
+}
+
+func (s *Service) leaderOf(job string) *leader {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.leaders[job]
+}
+
+func (s *Service) hasEnded(ctx context.Context, job string) bool {
+	r, err := s.readRecord(ctx, job)
+	return errors.Is(err, fs.ErrNotExist) || err == nil && r.Status.State.Ended()
+}
+
+func (s *Service) ownName() string {
+	self, _ := gossip.Find(s.View, s.Network.Self())
+	return self.Name
+}
+
+// signal wakes whoever waits on a channel with room for one.
+func signal(wake chan struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,143 @@
+package tasks
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/mrnode/mrnode/placement"
+	"github.com/mrnode/mrnode/store/fsys"
+	"github.com/mrnode/mrnode/tasks/format"
+	"github.com/mrnode/mrnode/tasks/spec"
+)
+
+const (
+	// Below minSplitBytes, starting another child costs more than it saves.
+	minSplitBytes = 4 << 20
+	maxSplitBytes = 128 << 20
+	// fileCostBytes is what opening a file costs, as bytes read. It also bounds
+	// the files of one split, and so the size of its assignment.
+	fileCostBytes = 8 << 10
+
+	minReducerBytes = 8 << 20
+	// maxReducerBytes keeps a reducer that has to run again from costing too much.
+	maxReducerBytes = 2 << 30
+)
+
+func totalBytes(files []fsys.Entry) (total int64) {
+	for _, file := range files {
+		total += file.Size
+	}
+	return total
+}
+
+func divideUp(a, b int64) int64 { return (a + b - 1) / b }
+
+// defaultReducers fills the slots in whole waves, as far as the input is worth it.
+func defaultReducers(files []fsys.Entry, slots int) int {
+	total := max(1, totalBytes(files))
+	waves := divideUp(total, maxReducerBytes*int64(slots))
+	return int(min(divideUp(total, minReducerBytes), waves*int64(slots), spec.MaxReducers))
+}
+
+// makeSplits cuts large files and packs small ones. By default a split is one
+// block, or less if slots would idle. There is always at least one.
+func makeSplits(files []fsys.Entry, blocks [][]fsys.Block, wantedBytes int64, slots int) ([]spec.Split, error) {
+	total := totalBytes(files)
+	target := cmp.Or(wantedBytes, max(minSplitBytes, min(maxSplitBytes, divideUp(total+int64(len(files))*fileCostBytes, int64(slots)))))
+	p := packer{targetBytes: target, open: map[placement.NodeID]*pack{}}
+	for i, file := range files {
+		switch {
+		case file.Size == 0:
+		case !format.Splittable(file.Path) || file.Size <= target && (wantedBytes > 0 || len(blocks[i]) == 1):
+			p.pack(spec.Piece{File: file, End: file.Size}, holdersAt(blocks[i], file.Size/2))
+		case wantedBytes > 0:
+			p.cut(file, blocks[i], 0, file.Size, target)
+		default:
+			for _, block := range blocks[i] {
+				// A little over the target is not worth a second task.
+				parts := max(1, divideUp(block.Length-target/8, target))
+				p.cut(file, blocks[i], block.Offset, block.Offset+block.Length, divideUp(block.Length, parts))
+			}
+		}
+		if len(p.splits) > spec.MaxSplits {
+			return nil, spec.ErrBadRequest.Errorf("the input makes over %d splits; raise --split-size", spec.MaxSplits)
+		}
+	}
+	if len(p.splits) == 0 {
+		return []spec.Split{{}}, nil
+	}
+	return p.splits, nil
+}
+
+func holdersAt(blocks []fsys.Block, offset int64) []placement.NodeID {
+	i, _ := slices.BinarySearchFunc(blocks, offset+1, func(b fsys.Block, end int64) int { return cmp.Compare(b.Offset+b.Length, end) })
+	if i == len(blocks) {
+		return nil
+	}
+	return blocks[i].Holders
+}
+
+type packer struct {
+	targetBytes int64
+	splits      []spec.Split
+	// open has the split that each node's small files go into.
+	open map[placement.NodeID]*pack
+}
+
+type pack struct {
+	split int
+	bytes int64
+}
+
+func (p *packer) cut(file fsys.Entry, blocks []fsys.Block, start, end, pieceBytes int64) {
+	for ; start < end && len(p.splits) <= spec.MaxSplits; start += pieceBytes {
+		piece := spec.Piece{File: file, Start: start, End: min(end, start+pieceBytes)}
+		p.splits = append(p.splits, spec.Split{Pieces: []spec.Piece{piece}, Holders: holdersAt(blocks, (piece.Start+piece.End)/2)})
+	}
+}
+
+// pack adds a whole file to a split that one of its holders has in full.
+func (p *packer) pack(piece spec.Piece, holders []placement.NodeID) {
+	homes := holders
+	if len(homes) == 0 {
+		homes = []placement.NodeID{""}
+	}
+	i := slices.IndexFunc(homes, func(id placement.NodeID) bool { return p.open[id] != nil })
+	home := homes[max(0, i)]
+	if i < 0 || p.open[home].bytes+piece.End/2 > p.targetBytes {
+		p.open[home] = &pack{split: len(p.splits)}
+		p.splits = append(p.splits, spec.Split{Holders: slices.Clone(holders)})
+	}
+	open := p.open[home]
+	split := &p.splits[open.split]
+	split.Pieces = append(split.Pieces, piece)
+	split.Holders = slices.DeleteFunc(split.Holders, func(id placement.NodeID) bool { return !slices.Contains(holders, id) })
+	if open.bytes += piece.End + fileCostBytes; open.bytes >= min(p.targetBytes, maxPackBytes+piece.End) {
+		delete(p.open, home)
+	}
+}
+
+// maxPackBytes bounds the files of a split under a huge --split-size.
+const maxPackBytes = 512 << 20
+
+// sampleOf returns pieces spread evenly over the input's bytes.
+func sampleOf(files []fsys.Entry, reducers int) spec.Split {
+	const pieceBytes = 256 << 10
+	// Many places for each reducer, in case the input is already in order.
+	places := int64(min(32+16*reducers, 2048))
+	total := totalBytes(files)
+	step := max(1, total/places)
+	var sample spec.Split
+	next := int64(0) // the next place, from the start of the current file
+	for _, file := range files {
+		for ; next < file.Size; next += step {
+			if format.Splittable(file.Path) {
+				sample.Pieces = append(sample.Pieces, spec.Piece{File: file, Start: next, End: min(file.Size, next+min(step, pieceBytes))})
+			} else if next < step {
+				sample.Pieces = append(sample.Pieces, spec.Piece{File: file, End: file.Size})
+			}
+		}
+		next -= file.Size
+	}
+	return sample
+}

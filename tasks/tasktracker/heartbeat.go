@@ -1,0 +1,115 @@
+package tasktracker
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/mrnode/mrnode/placement"
+	"github.com/mrnode/mrnode/tasks/spec"
+)
+
+const (
+	// heartbeatTimeout bounds how long a frozen leader holds the slots on offer to it.
+	heartbeatTimeout = 3 * time.Second
+	retryPause       = 250 * time.Millisecond
+)
+
+var errStopped = errors.New("stopped by the job's leader")
+
+// keepInTouch sends a job's heartbeats, one at a time, until the job ends.
+func (t *Tracker) keepInTouch(j *job) {
+	for j.ctx.Err() == nil {
+		ctx, interrupt := context.WithCancel(j.ctx)
+		beat, leader := t.nextHeartbeat(j, interrupt)
+		// A job that is being submitted here has no leader yet.
+		if (leader == "" || t.exchange(ctx, j, leader, beat) != nil) && ctx.Err() == nil {
+			t.checkOnJob(ctx, j)
+		}
+		interrupt()
+	}
+}
+
+func (t *Tracker) nextHeartbeat(j *job, interrupt context.CancelFunc) (spec.Heartbeat, placement.NodeID) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.serial++
+	j.interrupt, j.asked, j.granted = interrupt, j.granted, 0
+	beat := spec.Heartbeat{
+		Job: j.id, Term: j.term, Node: t.Network.Self(), Boot: t.boot, Sequence: t.serial,
+		Slots: j.asked, IsBusy: t.freeSlots() < j.slotsPerTask || j.asked == 0 && j.work != spec.NoWork,
+		Work: j.work, KnownOutputs: j.knownOutputs,
+	}
+	for _, a := range j.attempts {
+		if !a.isReported {
+			beat.Attempts = append(beat.Attempts, a.report)
+		}
+	}
+	return beat, j.leader
+}
+
+func (t *Tracker) exchange(ctx context.Context, j *job, leader placement.NodeID, beat spec.Heartbeat) error {
+	callCtx, cancel := context.WithTimeout(ctx, heartbeatTimeout)
+	defer cancel()
+	orders, err := spec.SendHeartbeat.Call(callCtx, t.Network.Peer(leader), beat)
+
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	j.asked = 0
+	switch {
+	case beat.Term != j.term || j.ctx.Err() != nil:
+		// The term fences a deposed leader's orders.
+	case err == nil:
+		t.obey(j, beat, orders)
+	case ctx.Err() == nil:
+		j.work, j.granted = spec.NoWork, 0
+	}
+	t.shareSlots()
+	return err
+}
+
+func (t *Tracker) obey(j *job, beat spec.Heartbeat, orders spec.Orders) {
+	if j.work = orders.Work; j.work == spec.NoWork {
+		j.granted = 0
+	}
+	for _, a := range j.attempts {
+		if a.isReported {
+			continue
+		}
+		a.isReported = slices.ContainsFunc(beat.Attempts, func(sent spec.Report) bool {
+			return sent.ID == a.report.ID && sent.Outcome != spec.AttemptRunning
+		})
+		if slices.Contains(orders.Stop, a.report.ID) {
+			a.stop(errStopped)
+		}
+	}
+	j.announce(orders.Outputs)
+	for _, assignment := range orders.Start[:min(len(orders.Start), beat.Slots)] {
+		t.start(j, assignment)
+	}
+}
+
+// checkOnJob is for when the leader does not answer. Only the catalog can say
+// that the job has ended; otherwise a new leader will make an offer.
+func (t *Tracker) checkOnJob(ctx context.Context, j *job) {
+	select {
+	case <-ctx.Done():
+		return
+	case <-time.After(retryPause):
+	}
+	if !t.hasEnded(ctx, j.id) {
+		return
+	}
+	j.end()
+	// Tasks that ran on after the job's end may have staged files since its release.
+	t.mu.Lock()
+	hadTasks := len(j.attempts) > 0
+	t.mu.Unlock()
+	j.active.Wait()
+	if hadTasks {
+		if err := t.Files.Release(t.ctx, j.id); err != nil && t.ctx.Err() == nil {
+			t.Logger.Warn("cannot release a job's files", "job", j.id, "error", err)
+		}
+	}
+}

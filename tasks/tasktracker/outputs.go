@@ -1,0 +1,147 @@
+package tasktracker
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/mrnode/mrnode/gossip/rpc"
+	"github.com/mrnode/mrnode/shuffle"
+	"github.com/mrnode/mrnode/tasks/container"
+	"github.com/mrnode/mrnode/tasks/spec"
+)
+
+type outputRequest struct {
+	Job       string
+	Attempt   spec.AttemptID
+	Partition int
+}
+
+// fetchOutput answers with the partition's length as a message, then its bytes.
+const fetchOutput rpc.StreamMethod[outputRequest] = "shuffle.fetch"
+
+// fetchStall is how long a fetch waits for its next bytes before the map is run again.
+const fetchStall = 30 * time.Second
+
+func (t *Tracker) openOutput(request outputRequest) (*os.File, shuffle.Span, error) {
+	var output shuffle.Output
+	t.mu.Lock()
+	if j := t.find(request.Job); j != nil {
+		output = j.ownOutputs[request.Attempt]
+	}
+	t.mu.Unlock()
+	if uint(request.Partition) >= uint(len(output.Index)) {
+		return nil, shuffle.Span{}, fmt.Errorf("this node has no output of %v", request.Attempt)
+	}
+	file, err := os.Open(output.Path)
+	return file, output.Index[request.Partition], err
+}
+
+func (t *Tracker) serveOutput(_ context.Context, request outputRequest, stream *rpc.Stream) error {
+	file, span, err := t.openOutput(request)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := rpc.Send(stream, span.Length); err != nil {
+		return err
+	}
+	return container.Relay(stream, io.NewSectionReader(file, span.Offset, span.Length))
+}
+
+func (j *job) announce(outputs []spec.MapOutput) {
+	if len(outputs) == 0 {
+		return
+	}
+	for _, output := range outputs {
+		j.fetchable[output.Attempt.Task] = output.Attempt
+	}
+	j.announced = append(j.announced, outputs...)
+	j.knownOutputs += len(outputs)
+	close(j.newOutputs)
+	j.newOutputs = make(chan struct{})
+}
+
+// reduceInput implements container.MapOutputs.
+type reduceInput struct {
+	tracker   *Tracker
+	job       *job
+	attempt   *attempt
+	partition int
+}
+
+func (r *reduceInput) Await(ctx context.Context, known int) ([]spec.MapOutput, error) {
+	t := r.tracker
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	r.attempt.awaiting++
+	defer func() { r.attempt.awaiting-- }()
+	for len(r.job.announced) <= known && ctx.Err() == nil {
+		newOutputs := r.job.newOutputs
+		t.shareSlots()
+		t.mu.Unlock()
+		select {
+		case <-newOutputs:
+		case <-ctx.Done():
+		}
+		t.mu.Lock()
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	// Each takes under 100 bytes, so this many fit a message.
+	const most = rpc.MaxMessageBytes / 128
+	return r.job.announced[known:min(len(r.job.announced), known+most)], nil
+}
+
+func (r *reduceInput) request(output spec.MapOutput) outputRequest {
+	return outputRequest{Job: r.job.id, Attempt: output.Attempt, Partition: r.partition}
+}
+
+func (r *reduceInput) OpenLocal(output spec.MapOutput) (*os.File, shuffle.Span, error) {
+	if output.Node != r.tracker.Network.Self() {
+		return nil, shuffle.Span{}, nil
+	}
+	return r.tracker.openOutput(r.request(output))
+}
+
+func (r *reduceInput) Fetch(ctx context.Context, output spec.MapOutput, child *rpc.Stream) error {
+	source, err := fetchOutput.Open(ctx, r.tracker.Network.Peer(output.Node), r.request(output))
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	_ = source.SetDeadline(time.Now().Add(fetchStall))
+	length, err := rpc.Receive[int64](source)
+	if err != nil {
+		return err
+	}
+	if err := rpc.Send(child, length); err != nil {
+		return err
+	}
+	return container.Relay(child, stallingReader{source})
+}
+
+// stallingReader counts only the time spent waiting for the source: the child
+// may take long to make room for more.
+type stallingReader struct{ source *rpc.Stream }
+
+func (r stallingReader) Read(p []byte) (int, error) {
+	_ = r.source.SetDeadline(time.Now().Add(fetchStall))
+	return r.source.Read(p)
+}
+
+func (r *reduceInput) Blame(id spec.AttemptID) {
+	r.tracker.mu.Lock()
+	defer r.tracker.mu.Unlock()
+	if r.job.fetchable[id.Task] == id {
+		delete(r.job.fetchable, id.Task)
+	}
+	if report := &r.attempt.report; !slices.Contains(report.Unfetchable, id) {
+		report.Unfetchable = append(report.Unfetchable, id)
+	}
+	r.job.hurry()
+}

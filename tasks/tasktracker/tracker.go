@@ -1,0 +1,230 @@
+// Package tasktracker owns a node's slots. It shares them between jobs, asks
+// each job's leader for tasks, runs them in containers, and keeps and serves
+// map output until the job has ended.
+package tasktracker
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/mrnode/mrnode/gossip/rpc"
+	"github.com/mrnode/mrnode/placement"
+	"github.com/mrnode/mrnode/shuffle"
+	"github.com/mrnode/mrnode/store/fsys"
+	"github.com/mrnode/mrnode/tasks/container"
+	"github.com/mrnode/mrnode/tasks/spec"
+)
+
+// maxDefaultTaskBytes sorts a whole block in one spill; more gains nothing.
+const maxDefaultTaskBytes = 1 << 30
+
+// Config is what a tracker needs of its node.
+type Config struct {
+	Slots       int
+	MemoryBytes int64
+	// ScratchDirs are emptied at start.
+	ScratchDirs []string
+	// Executable is the program that holds the built-ins.
+	Executable string
+	// TaskLog, if not nil, gets what tasks print.
+	TaskLog io.Writer
+
+	Files   fsys.FS
+	Network rpc.Network
+	Mux     *rpc.Mux
+	Logger  *slog.Logger
+}
+
+// Tracker is a node's TaskTracker.
+type Tracker struct {
+	Config
+	// hasEnded asks the catalog, when a job's leader does not answer.
+	hasEnded func(ctx context.Context, job string) bool
+	boot     string
+	ctx      context.Context
+	stop     context.CancelFunc
+	working  sync.WaitGroup
+	// preparing bounds the runs of Prepare, which take no slot.
+	preparing chan struct{}
+
+	mu   sync.Mutex
+	jobs []*job // oldest first
+	// serial numbers heartbeats, jobs and attempts.
+	serial  uint64
+	folders int
+	// favoursMaps is set while a reducer is stopped to make room for a map.
+	favoursMaps bool
+}
+
+// job is one job on this node. The tracker's mutex guards it.
+type job struct {
+	id   string
+	spec *spec.Job
+	// home names the job's folder in each scratch folder.
+	home string
+	ctx  context.Context
+	end  context.CancelFunc
+	// active counts what may still use the job's folders.
+	active sync.WaitGroup
+
+	slotsPerTask int
+	memoryBytes  int64
+	program      program
+	idle         []*container.Container
+
+	leader placement.NodeID
+	term   uint64
+	work   spec.Work
+	// granted tasks' slots are to be offered in the next heartbeat, and asked ones' are on offer.
+	granted, asked int
+	// interrupt ends a heartbeat that only waits for news.
+	interrupt context.CancelFunc
+
+	attempts   []*attempt
+	running    int
+	ownOutputs map[spec.AttemptID]shuffle.Output
+
+	// announced only grows; knownOutputs of it came in this term.
+	announced    []spec.MapOutput
+	knownOutputs int
+	newOutputs   chan struct{}
+	fetchable    map[int]spec.AttemptID
+}
+
+// Start returns a tracker that takes offers on config.Mux.
+func Start(config Config, hasEnded func(ctx context.Context, job string) bool) (*Tracker, error) {
+	for _, dir := range config.ScratchDirs {
+		if err := os.RemoveAll(dir); err != nil {
+			return nil, fmt.Errorf("empty the scratch folder: %w", err)
+		}
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return nil, err
+		}
+	}
+	t := &Tracker{Config: config, hasEnded: hasEnded, boot: rpc.NewRequestID().String(), preparing: make(chan struct{}, config.Slots)}
+	t.ctx, t.stop = context.WithCancel(context.Background())
+	spec.SendOffer.Handle(config.Mux, func(_ context.Context, offer spec.Offer) (rpc.Empty, error) {
+		t.takeOffer(offer)
+		return rpc.Empty{}, nil
+	})
+	spec.SendEnd.Handle(config.Mux, func(_ context.Context, id string) (rpc.Empty, error) {
+		t.End(id)
+		return rpc.Empty{}, nil
+	})
+	fetchOutput.Handle(config.Mux, t.serveOutput)
+	return t, nil
+}
+
+// Close stops every task and removes all scratch data.
+func (t *Tracker) Close() {
+	t.mu.Lock()
+	t.stop()
+	t.mu.Unlock()
+	t.working.Wait()
+}
+
+// End stops a job's tasks here, and removes its scratch data in the background.
+func (t *Tracker) End(id string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if j := t.find(id); j != nil {
+		j.end()
+	}
+}
+
+func (t *Tracker) find(id string) *job {
+	for _, j := range t.jobs {
+		if j.id == id && j.ctx.Err() == nil {
+			return j
+		}
+	}
+	return nil
+}
+
+// admit returns a job's state, which it makes if need be. It is nil after Close.
+func (t *Tracker) admit(definition spec.Job) *job {
+	j := t.find(definition.ID)
+	if j == nil {
+		if t.ctx.Err() != nil {
+			return nil
+		}
+		t.serial++
+		j = &job{
+			id: definition.ID, home: fmt.Sprintf("%s.%d", definition.ID, t.serial), interrupt: func() {},
+			ownOutputs: map[spec.AttemptID]shuffle.Output{}, newOutputs: make(chan struct{}), fetchable: map[int]spec.AttemptID{},
+		}
+		j.slotsPerTask, j.memoryBytes = t.allowance(definition.Settings.TaskMemoryBytes)
+		j.ctx, j.end = context.WithCancel(t.ctx)
+		t.jobs = append(t.jobs, j)
+		t.working.Go(func() {
+			t.keepInTouch(j)
+			t.remove(j)
+		})
+	}
+	j.spec = &definition
+	return j
+}
+
+// allowance turns a job's wish for memory into slots, since each slot stands
+// for an equal share of the node's memory.
+func (t *Tracker) allowance(wantedBytes int64) (slots int, memoryBytes int64) {
+	share := max(1, t.MemoryBytes/int64(t.Slots))
+	if wantedBytes == 0 {
+		wantedBytes = max(spec.MinTaskMemoryBytes, min(share, maxDefaultTaskBytes))
+	}
+	return min(t.Slots, int((wantedBytes+share-1)/share)), min(wantedBytes, max(t.MemoryBytes, spec.MinTaskMemoryBytes))
+}
+
+func (t *Tracker) takeOffer(offer spec.Offer) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if j := t.find(offer.Job.ID); j != nil && offer.Term <= j.term {
+		return // an order of a deposed leader, or a repeat
+	}
+	j := t.admit(offer.Job)
+	if j == nil {
+		return
+	}
+	// A new leader knows nothing. It most likely has maps, so ask at once.
+	j.leader, j.term, j.knownOutputs, j.work = offer.Leader, offer.Term, 0, spec.MapWork
+	for _, a := range j.attempts {
+		a.isReported = false
+	}
+	j.interrupt()
+	t.shareSlots()
+}
+
+func (t *Tracker) remove(j *job) {
+	t.mu.Lock()
+	j.work, j.granted = spec.NoWork, 0
+	t.shareSlots()
+	t.mu.Unlock()
+	j.active.Wait()
+
+	t.mu.Lock()
+	t.jobs = slices.DeleteFunc(t.jobs, func(other *job) bool { return other == j })
+	idle := j.idle
+	t.mu.Unlock()
+	for _, child := range idle {
+		child.Close()
+	}
+	for _, dir := range t.ScratchDirs {
+		if err := os.RemoveAll(filepath.Join(dir, j.home)); err != nil {
+			t.Logger.Warn("cannot remove a job's scratch data", "job", j.id, "error", err)
+		}
+	}
+}
+
+// newDir names a fresh folder of a job, on each disk in turn.
+func (t *Tracker) newDir(j *job, label string) string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.folders++
+	return filepath.Join(t.ScratchDirs[t.folders%len(t.ScratchDirs)], j.home, fmt.Sprintf("%s.%d", label, t.folders))
+}
