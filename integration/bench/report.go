@@ -26,8 +26,12 @@ func printRows(out io.Writer, work string, entries []entry, best []usage) {
 				ratio = ""
 			}
 		}
+		memory := "" // the run ended before the first sample
+		if best[i].peakBytes > 0 {
+			memory = humanize.IBytes(uint64(best[i].peakBytes))
+		}
 		fmt.Fprintf(out, reportRow, work, e.name, fmt.Sprintf("%.3f", best[i].elapsed.Seconds()),
-			fmt.Sprintf("%.2f", best[i].cpu.Seconds()), humanize.IBytes(uint64(best[i].peakBytes)), ratio)
+			fmt.Sprintf("%.2f", best[i].cpu.Seconds()), memory, ratio)
 	}
 }
 
