@@ -32,6 +32,7 @@ func (n *Node) prepare(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	saved := n.record.Settings
+	n.savedName = saved.Name
 	settings, err := config.Settings.over(saved)
 	if err != nil {
 		return err
@@ -164,6 +165,13 @@ func (n *Node) openStore() (err error) {
 		}
 	}
 	if err := n.home.claimData(n.settings.DataDirs, n.self.ID); err != nil {
+		return err
+	}
+	// A data folder must be on record before it holds a block. A new name is
+	// saved only once the cluster has accepted it.
+	accepted := n.record
+	accepted.Settings.Name = cmp.Or(n.savedName, n.settings.Name)
+	if err := n.home.save(accepted); err != nil {
 		return err
 	}
 	if n.self.Weight, err = capacityGiB(n.settings.DataDirs); err != nil {

@@ -58,6 +58,7 @@ type Node struct {
 	secret auth.Secret
 	// settings are the record's, with every default filled in.
 	settings  Settings
+	savedName string
 	addresses addresses
 	self      catalog.Member
 

@@ -1,0 +1,184 @@
+package integration
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// replicaFiles returns the paths of a data folder's whole blocks.
+func replicaFiles(t *testing.T, dir string) []string {
+	t.Helper()
+	paths, err := filepath.Glob(filepath.Join(dir, "blocks", "??", "*"))
+	check(t, err)
+	return paths
+}
+
+func corruptReplicas(t *testing.T, dir string) {
+	t.Helper()
+	paths := replicaFiles(t, dir)
+	if len(paths) == 0 {
+		t.Fatalf("%s has no replica to corrupt", dir)
+	}
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		check(t, err)
+		data[len(data)*2/3] ^= 1
+		check(t, os.WriteFile(path, data, 0o600))
+	}
+}
+
+func TestEverythingSurvivesKillingAllNodes(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3)
+	files := sampleTree()
+	writeTree(t, c.local("in"), files)
+	c.via(0).ok("fs", "put", "in", "/data", "--block-size", "1MiB")
+	c.via(1).ok("fs", "rm", "/data/tiny")
+	delete(files, "tiny")
+	for _, node := range c.Nodes {
+		node.Kill()
+	}
+
+	c.restart(2)
+	requireStates(t, c.via(2), "n0:failed n1:failed n2:alive")
+	c.Nodes[1].Addr = c.freeAddr()
+	c.restart(1)
+	c.via(1).ok("fs", "get", "/data", "without-founder")
+	requireTree(t, c.local("without-founder"), files)
+
+	c.restart(0)
+	check(t, c.AwaitGossip(t.Context()))
+	c.via(0).withStdin("later").ok("fs", "put", "-", "/data/later")
+	files["later"] = "later"
+	c.remote(0).ok("fs", "get", "/data", "out")
+	requireTree(t, c.local("out"), files)
+}
+
+func TestOneDeadNodeStopsNothing(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 4)
+	files := sampleTree()
+	writeTree(t, c.local("in"), files)
+	c.via(0).ok("fs", "put", "in", "/before", "--block-size", "256KiB")
+	c.Nodes[0].Kill()
+
+	c.via(1).ok("fs", "get", "/before", "before")
+	requireTree(t, c.local("before"), files)
+	c.via(2).ok("fs", "put", "in", "/after")
+	c.outside().ok("fs", "get", "/after", "after", "--node", c.Nodes[0].Addr+","+c.Nodes[3].Addr, "--token", c.Token)
+	requireTree(t, c.local("after"), files)
+
+	check(t, c.AwaitGossip(t.Context()))
+	requireStates(t, c.via(3), "n0:failed n1:alive n2:alive n3:alive")
+}
+
+func TestWithoutAMajorityCommandsRefuse(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3)
+	c.via(0).withStdin("kept").ok("fs", "put", "-", "/file")
+	check(t, c.Nodes[1].Stop())
+	check(t, c.Nodes[2].Stop())
+	c.via(0).fails(1, "n1", "fs", "cat", "/file")
+	c.restart(1)
+	requireEqual(t, "with a majority again", c.via(0).ok("fs", "cat", "/file"), "kept")
+}
+
+func TestCorruptReplicasAreNeverReturned(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3)
+	content := noise(3 << 20)
+	c.via(0).withStdin(content).ok("fs", "put", "-", "/file", "--block-size", "1MiB")
+	for i := range 2 {
+		corruptReplicas(t, c.Nodes[i].Dir)
+		requireEqual(t, "through a node whose own replicas are corrupt", c.via(i).ok("fs", "cat", "/file"), content)
+	}
+
+	corruptReplicas(t, c.Nodes[2].Dir)
+	cat := c.via(0).run("fs", "cat", "/file")
+	cat.requireFailure(1, "bad checksum")
+	if !strings.HasPrefix(content, cat.stdout) {
+		t.Error("cat printed wrong bytes")
+	}
+	c.via(0).fails(1, "bad checksum", "fs", "get", "/file", "out")
+	requireTree(t, c.work, tree{})
+}
+
+// startEndlessPut returns once the node has stored a block of an upload that
+// goes on until input is closed.
+func startEndlessPut(t *testing.T, sh shell, nodeDir string, args ...string) (put *running, input io.WriteCloser) {
+	t.Helper()
+	before := len(replicaFiles(t, nodeDir))
+	cmd := sh.command(append([]string{"fs", "put", "--block-size", "128KiB", "-"}, args...)...)
+	input, err := cmd.StdinPipe()
+	check(t, err)
+	put = spawn(t, cmd)
+	_, err = io.WriteString(input, noise(200<<10))
+	check(t, err)
+	eventually(t, "a block is stored", func() bool { return len(replicaFiles(t, nodeDir)) > before })
+	return put, input
+}
+
+func TestAPutCutShortPublishesNothing(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 1)
+	node := c.Nodes[0]
+	noBlocks := func() bool { return len(replicaFiles(t, node.Dir)) == 0 }
+	c.via(0).withStdin("old").ok("fs", "put", "-", "/old")
+
+	for _, sh := range []shell{c.via(0), c.remote(0)} {
+		put, _ := startEndlessPut(t, sh, node.Dir, "-f", "/old")
+		put.Kill()
+		eventually(t, "the blocks of a killed client are deleted", noBlocks)
+	}
+
+	put, input := startEndlessPut(t, c.via(0), node.Dir, "/folder/new")
+	node.Kill()
+	for err := error(nil); err == nil; {
+		_, err = io.WriteString(input, "until put has noticed")
+	}
+	put.wait().requireFailure(1, "contact lost")
+	c.restart(0)
+	eventually(t, "the blocks of a killed node's upload are deleted", noBlocks)
+	requireEqual(t, "all files", c.via(0).ok("fs", "ls", "-R", "-C", "/"), "/old\n")
+	requireEqual(t, "the file that -f did not replace", c.via(0).ok("fs", "cat", "/old"), "old")
+}
+
+func TestRemovalFreesTheSpaceOnEveryNode(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3)
+	c.via(0).withStdin(noise(1<<20)).ok("fs", "put", "-", "/folder/file", "--block-size", "256KiB", "--replication", "2")
+	replicas := func() (count int) {
+		for _, node := range c.Nodes {
+			count += len(replicaFiles(t, node.Dir))
+		}
+		return count
+	}
+	if count := replicas(); count != 8 {
+		t.Errorf("%d replicas, want 2 of each of 4 blocks", count)
+	}
+	c.via(1).ok("fs", "rm", "-r", "/folder")
+	eventually(t, "the replicas are deleted", func() bool { return replicas() == 0 })
+}
+
+func TestAnInterruptedGetLeavesNoPartialFile(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 1)
+	c.via(0).withStdin(noise(1<<20)).ok("fs", "put", "-", "/file", "--block-size", "128KiB")
+	// A pipe in a replica's place stalls the reading, as a hung disk would.
+	replica := replicaFiles(t, c.Nodes[0].Dir)[0]
+	check(t, os.Remove(replica))
+	check(t, syscall.Mkfifo(replica, 0o600))
+
+	get := spawn(t, c.via(0).command("fs", "get", "/file", "out"))
+	eventually(t, "the copy starts", func() bool { return len(readTree(t, c.work)) > 0 })
+	if _, err := os.Stat(c.local("out")); err == nil {
+		t.Error("a partial file has the final name")
+	}
+	check(t, get.Signal(syscall.SIGINT))
+	get.wait().requireFailure(1, "interrupted")
+	requireTree(t, c.work, tree{})
+}
