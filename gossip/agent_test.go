@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"net"
 	"net/netip"
 	"strings"
@@ -14,10 +15,13 @@ import (
 	"github.com/mrnode/mrnode/placement"
 )
 
-var (
-	anyPort = netip.MustParseAddrPort("127.0.0.1:0")
-	testKey = bytes.Repeat([]byte{7}, 32)
-)
+var anyPort = netip.MustParseAddrPort("127.0.0.1:0")
+
+// keyOf keeps tests apart, should one get a port that another still calls.
+func keyOf(t *testing.T) []byte {
+	key := sha256.Sum256([]byte(t.Name()))
+	return key[:]
+}
 
 type testAgent struct {
 	*Agent
@@ -77,7 +81,7 @@ func failed(m Member) Member {
 
 func TestMembersLearnOfEachOtherAndOfNewVitals(t *testing.T) {
 	t.Parallel()
-	a, b, c := start(t, "a", testKey), start(t, "b", testKey), start(t, "c", testKey)
+	a, b, c := start(t, "a", keyOf(t)), start(t, "b", keyOf(t)), start(t, "c", keyOf(t))
 	join(t, b, a.Addr())
 	join(t, c, b.Addr())
 	if got := c.Members(); len(got) != 3 || got[0] != a.self || got[2] != c.self {
@@ -90,7 +94,7 @@ func TestMembersLearnOfEachOtherAndOfNewVitals(t *testing.T) {
 
 func TestWrongKeyIsKeptOut(t *testing.T) {
 	t.Parallel()
-	a, stranger := start(t, "a", testKey), start(t, "stranger", bytes.Repeat([]byte{8}, 32))
+	a, stranger := start(t, "a", keyOf(t)), start(t, "stranger", bytes.Repeat([]byte{8}, 32))
 	if err := stranger.Join(t.Context(), a.Addr()); err == nil || strings.Contains(err.Error(), "\n") {
 		t.Errorf("want an error of one line, got %q", err)
 	}
@@ -106,7 +110,7 @@ func TestStoppedNodeFailsAndReturnsAtANewAddress(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			a, b := start(t, "a", testKey), start(t, "b", testKey)
+			a, b := start(t, "a", keyOf(t)), start(t, "b", keyOf(t))
 			join(t, b, a.Addr())
 			awaitMember(t, a, b.self)
 			changed := a.Changed()
@@ -114,7 +118,7 @@ func TestStoppedNodeFailsAndReturnsAtANewAddress(t *testing.T) {
 			<-changed
 			awaitMember(t, a, failed(b.self))
 
-			reborn := start(t, "b", testKey)
+			reborn := start(t, "b", keyOf(t))
 			join(t, reborn, a.Addr())
 			awaitMember(t, a, reborn.self)
 		})
@@ -123,13 +127,13 @@ func TestStoppedNodeFailsAndReturnsAtANewAddress(t *testing.T) {
 
 func TestRestartBeforeTheFailureIsNoticed(t *testing.T) {
 	t.Parallel()
-	a, b := start(t, "a", testKey), start(t, "b", testKey)
+	a, b := start(t, "a", keyOf(t)), start(t, "b", keyOf(t))
 	join(t, b, a.Addr())
 	b.crash()
-	reborn := start(t, "b", testKey)
+	reborn := start(t, "b", keyOf(t))
 	join(t, reborn, a.Addr())
-	reborn.KeepJoining(func(context.Context) map[placement.NodeID]netip.AddrPort {
-		return map[placement.NodeID]netip.AddrPort{"a": a.Addr()}
+	a.KeepJoining(func(context.Context) map[placement.NodeID]netip.AddrPort {
+		return map[placement.NodeID]netip.AddrPort{"b": reborn.Addr()}
 	})
 	awaitMember(t, a, reborn.self)
 	awaitMember(t, reborn, reborn.self)
@@ -137,7 +141,7 @@ func TestRestartBeforeTheFailureIsNoticed(t *testing.T) {
 
 func TestKnownPeersAreRetried(t *testing.T) {
 	t.Parallel()
-	a, b, gone := start(t, "a", testKey), start(t, "b", testKey), start(t, "gone", testKey)
+	a, b, gone := start(t, "a", keyOf(t)), start(t, "b", keyOf(t)), start(t, "gone", keyOf(t))
 	known := map[placement.NodeID]netip.AddrPort{"b": b.Addr(), "gone": gone.Addr()}
 	gone.crash()
 	a.KeepJoining(func(context.Context) map[placement.NodeID]netip.AddrPort { return known })
@@ -146,7 +150,7 @@ func TestKnownPeersAreRetried(t *testing.T) {
 
 func TestProbeNamesTheBlockedPort(t *testing.T) {
 	t.Parallel()
-	a, b := start(t, "a", testKey), start(t, "b", testKey)
+	a, b := start(t, "a", keyOf(t)), start(t, "b", keyOf(t))
 	if err := a.Probe(t.Context(), "b", b.Addr()); err != nil {
 		t.Errorf("open ports: %v", err)
 	}

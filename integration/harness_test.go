@@ -48,6 +48,7 @@ func buildAndRun(m *testing.M) int {
 	for name, value := range map[string]string{"XDG_DATA_HOME": dir + "/data", "MRNODE_DIR": "", "MRNODE_NODE": "", "MRNODE_TOKEN": ""} {
 		_ = os.Setenv(name, value)
 	}
+	_ = os.Setenv("GORACE", "atexit_sleep_ms=0") // or each command would take a second
 	return m.Run()
 }
 

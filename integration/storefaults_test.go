@@ -182,3 +182,14 @@ func TestAnInterruptedGetLeavesNoPartialFile(t *testing.T) {
 	get.wait().requireFailure(1, "interrupted")
 	requireTree(t, c.work, tree{})
 }
+
+func TestAFrozenNodeIsPassedOverAndReturns(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3)
+	content := noise(1 << 20)
+	check(t, c.Nodes[0].Signal(syscall.SIGSTOP))
+	c.via(1).withStdin(content).ok("fs", "put", "-", "/file", "--block-size", "256KiB")
+	check(t, c.Nodes[0].Signal(syscall.SIGCONT))
+	requireEqual(t, "through the node that missed the write", c.via(0).ok("fs", "cat", "/file"), content)
+	check(t, c.AwaitGossip(t.Context()))
+}

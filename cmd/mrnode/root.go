@@ -46,7 +46,8 @@ func newGroup(name, short string) *cobra.Command {
 				_ = cmd.Help()
 				return usagef("name a command")
 			}
-			if similar := cmd.SuggestionsFor(args[0]); len(similar) > 0 {
+			// Any two short words are only two edits apart.
+			if similar := cmd.SuggestionsFor(args[0]); len(similar) > 0 && len(args[0]) > 3 {
 				return usagef("unknown command %q (did you mean %q?)", args[0], similar[0])
 			}
 			return usagef("unknown command %q", args[0])

@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -59,7 +60,7 @@ func (c *Client) Open(ctx context.Context, path string) (*File, error) {
 // Read implements io.Reader.
 func (f *File) Read(p []byte) (int, error) {
 	n, err := f.stream.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = onPath(f.Info.Path, readError(err))
 	}
 	return n, err
