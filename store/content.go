@@ -91,7 +91,7 @@ func (t *tree) linkFile(name string, parts []part, options WriteOptions) error {
 	for i := range published {
 		published[i].OpenVersion = 0
 	}
-	if err := t.link(t.slot(name), entryRecord{Parts: published}, options.Overwrite); err != nil {
+	if err := t.link(t.slot(name), entryRecord{Parts: published, ModTime: options.ModTime}, options.Overwrite); err != nil {
 		return err
 	}
 	for _, p := range parts {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/binary"
 	"fmt"
@@ -91,10 +92,14 @@ type entryRecord struct {
 	// Parts is empty for an empty file.
 	Parts   []part `cbor:"2,keyasint,omitempty"`
 	ModTime int64  `cbor:"3,keyasint,omitempty"` // Unix nanoseconds
+	attributes
 }
 
 func (r entryRecord) entry(path string) fsys.Entry {
 	entry := fsys.Entry{Path: path, IsDir: r.Folder != nil, ModTime: r.ModTime}
+	if path != "" {
+		entry.Owner, entry.Group, entry.Mode = cmp.Or(r.Owner, defaultOwner), cmp.Or(r.Group, defaultGroup), r.mode()
+	}
 	for _, p := range r.Parts {
 		entry.Size += p.Size
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -32,6 +33,7 @@ func (s *slot) key() catalog.Key { return s.parent.record.Folder.entryKey(path.B
 // tree is what one lookup saw of some paths, and a change planned on it.
 type tree struct {
 	op    string // for errors
+	user  string
 	slots map[string]*slot
 	now   int64
 	ops   []catalog.Op
@@ -40,7 +42,7 @@ type tree struct {
 // lookUp resolves clean paths from the root, one batched read per level.
 func (s *Store) lookUp(ctx context.Context, op string, paths ...string) (*tree, error) {
 	root := &slot{path: "/", record: &entryRecord{Folder: &rootID}, guarded: true}
-	t := &tree{op: op, slots: map[string]*slot{"/": root}, now: time.Now().UnixNano()}
+	t := &tree{op: op, user: userOf(ctx), slots: map[string]*slot{"/": root}, now: time.Now().UnixNano()}
 	for _, name := range paths {
 		t.slot(name)
 	}
@@ -130,7 +132,7 @@ func (t *tree) link(at *slot, record entryRecord, overwrite bool) error {
 	if err := t.ensureFolder(at.parent); err != nil {
 		return err
 	}
-	record.ModTime = t.now
+	record.ModTime, record.attributes = cmp.Or(record.ModTime, t.now), at.parent.record.newChild(t.user)
 	t.replace(at, catalog.Put(at.key(), catalog.Encode(record)))
 	at.record = &record
 	return nil

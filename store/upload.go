@@ -104,6 +104,8 @@ type BatchItem struct {
 	Path  string
 	IsDir bool
 	Data  []byte
+	// ModTime takes the place of the one in the batch's options.
+	ModTime int64
 }
 
 // PutBatch stores files and folders, with any missing parents, at the cost of a
@@ -150,6 +152,7 @@ func (s *Store) putPage(ctx context.Context, items []BatchItem, options WriteOpt
 			if items[i].IsDir {
 				err = t.ensureFolder(t.slot(paths[i]))
 			} else {
+				options.ModTime = items[i].ModTime
 				err = t.linkUpload(upload, paths[i], partsOf[i], options)
 			}
 		}

@@ -24,6 +24,8 @@ type WriteOptions struct {
 	BlockBytes  int64
 	// Overwrite replaces a file at the same path, atomically.
 	Overwrite bool
+	// ModTime is in Unix nanoseconds. The default is when the file appears.
+	ModTime int64
 }
 
 var defaultOptions = WriteOptions{Replication: blocks.DefaultReplication, BlockBytes: DefaultBlockBytes}

@@ -1,6 +1,10 @@
 package api
 
-import "github.com/mrnode/mrnode/gossip/rpc"
+import (
+	"io/fs"
+
+	"github.com/mrnode/mrnode/gossip/rpc"
+)
 
 // The methods that concern files. Paths are absolute. A client names a file only
 // by its path, never by where its content is.
@@ -47,6 +51,11 @@ type File struct {
 	Replication int    `cbor:"5,keyasint,omitempty"`
 	// Content is the whole file, if it is Size bytes long; else it was not sent.
 	Content []byte `cbor:"6,keyasint,omitempty"`
+
+	Owner string `cbor:"10,keyasint,omitempty"`
+	Group string `cbor:"11,keyasint,omitempty"`
+	// Mode has the permissions and the sticky bit, and not the type.
+	Mode fs.FileMode `cbor:"12,keyasint,omitempty"`
 }
 
 // ListRequest asks for entries in the byte order of their names.
@@ -63,6 +72,8 @@ type MkdirRequest struct {
 	Path string
 	// Parents also makes missing parents, and accepts a folder that exists.
 	Parents bool
+	// User owns what the request creates, here and in the other requests.
+	User string
 }
 
 // RemoveRequest removes a file, or with Recursive a folder and all below it.
@@ -82,16 +93,22 @@ type WriteOptions struct {
 type PutRequest struct {
 	Path    string
 	Options WriteOptions
+	User    string
+	// ModTime is in Unix nanoseconds. Zero means when the file appears.
+	ModTime int64
 }
 
 // PutSmallRequest makes a batch of files, and their missing parents.
 type PutSmallRequest struct {
 	Files   []SmallFile
 	Options WriteOptions
+	User    string
 }
 
 // SmallFile is one file of a batch.
 type SmallFile struct {
 	Path string `cbor:"1,keyasint"`
 	Size int    `cbor:"2,keyasint"`
+	// ModTime is as in PutRequest.
+	ModTime int64 `cbor:"3,keyasint,omitempty"`
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"iter"
+	"path"
 	"time"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
@@ -21,11 +22,21 @@ type FileInfo struct {
 	ModTime time.Time
 	// Replication is how many copies the file should have; zero for a folder.
 	Replication int
+	// Owner, Group and Mode are recorded, and not enforced. Mode has the
+	// permissions and the sticky bit, and not the type.
+	Owner, Group string
+	Mode         fs.FileMode
 }
 
 func newFileInfo(f api.File) FileInfo {
-	return FileInfo{Path: f.Path, IsDir: f.IsDir, Size: f.Size, ModTime: time.Unix(0, f.ModTime), Replication: f.Replication}
+	return FileInfo{
+		Path: f.Path, IsDir: f.IsDir, Size: f.Size, ModTime: time.Unix(0, f.ModTime), Replication: f.Replication,
+		Owner: f.Owner, Group: f.Group, Mode: f.Mode,
+	}
 }
+
+// userName owns what this process creates.
+func userName() string { return path.Base(home()) }
 
 // Stat describes one path.
 func (c *Client) Stat(ctx context.Context, path string) (FileInfo, error) {
@@ -98,12 +109,12 @@ func receiveFiles[Request any](ctx context.Context, c *Client, method rpc.Stream
 
 // Mkdir makes a folder. Its parent must exist, and it must not.
 func (c *Client) Mkdir(ctx context.Context, path string) error {
-	return change(ctx, c, api.Mkdir, path, api.MkdirRequest{Path: Abs(path)})
+	return change(ctx, c, api.Mkdir, path, api.MkdirRequest{Path: Abs(path), User: userName()})
 }
 
 // MkdirAll makes a folder and its parents, as far as they are missing.
 func (c *Client) MkdirAll(ctx context.Context, path string) error {
-	return change(ctx, c, api.Mkdir, path, api.MkdirRequest{Path: Abs(path), Parents: true})
+	return change(ctx, c, api.Mkdir, path, api.MkdirRequest{Path: Abs(path), Parents: true, User: userName()})
 }
 
 // Remove removes a file.

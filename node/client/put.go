@@ -163,7 +163,7 @@ func (p *putter) flush() {
 }
 
 func (p *putter) putBatch(batch []localFile, size int64) error {
-	request := api.PutSmallRequest{Options: api.WriteOptions(p.options)}
+	request := api.PutSmallRequest{Options: api.WriteOptions(p.options), User: userName()}
 	contents := make([]byte, 0, size+1)
 	for _, file := range batch {
 		n, err := readAtMost(file.source, contents[len(contents):][:file.size+1])

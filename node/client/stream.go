@@ -94,7 +94,7 @@ func (c *Client) Upload(ctx context.Context, path string, content io.Reader, opt
 	if path == "" {
 		return onPath(path, errEmptyPath)
 	}
-	stream, err := api.Put.Open(ctx, c.peer, api.PutRequest{Path: Abs(path), Options: api.WriteOptions(options)})
+	stream, err := api.Put.Open(ctx, c.peer, api.PutRequest{Path: Abs(path), Options: api.WriteOptions(options), User: userName()})
 	if err != nil {
 		return onPath(path, readError(err))
 	}

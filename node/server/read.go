@@ -21,7 +21,7 @@ func cause(err error) error {
 }
 
 func newFile(entry fsys.Entry) api.File {
-	return api.File{Path: entry.Path, IsDir: entry.IsDir, Size: entry.Size, ModTime: entry.ModTime}
+	return api.File{Path: entry.Path, IsDir: entry.IsDir, Size: entry.Size, ModTime: entry.ModTime, Owner: entry.Owner, Group: entry.Group, Mode: entry.Mode}
 }
 
 func (s *Server) describe(ctx context.Context, entries []fsys.Entry) ([]api.File, error) {

@@ -14,7 +14,7 @@ import (
 )
 
 func (s *Server) mkdir(ctx context.Context, request api.MkdirRequest) (rpc.Empty, error) {
-	return rpc.Empty{}, cause(s.Store.Mkdir(ctx, request.Path, request.Parents))
+	return rpc.Empty{}, cause(s.Store.Mkdir(store.AsUser(ctx, request.User), request.Path, request.Parents))
 }
 
 func (s *Server) remove(ctx context.Context, request api.RemoveRequest) (rpc.Empty, error) {
@@ -29,7 +29,9 @@ func storeOptions(options api.WriteOptions) store.WriteOptions {
 const receiveBytes = 256 << 10
 
 func (s *Server) put(ctx context.Context, request api.PutRequest, stream *rpc.Stream) error {
-	file, err := s.Store.Create(ctx, request.Path, storeOptions(request.Options))
+	options := storeOptions(request.Options)
+	options.ModTime = request.ModTime
+	file, err := s.Store.Create(store.AsUser(ctx, request.User), request.Path, options)
 	if err != nil {
 		return cause(err)
 	}
@@ -51,7 +53,7 @@ func (s *Server) putSmall(ctx context.Context, request api.PutSmallRequest, stre
 		return err
 	}
 	results := make([]rpc.Failure, len(items))
-	if err := s.putEach(ctx, items, storeOptions(request.Options), results); err != nil {
+	if err := s.putEach(store.AsUser(ctx, request.User), items, storeOptions(request.Options), results); err != nil {
 		return err
 	}
 	return rpc.Send(stream, results)
@@ -71,7 +73,7 @@ func receiveBatch(files []api.SmallFile, stream *rpc.Stream) ([]store.BatchItem,
 	}
 	items := make([]store.BatchItem, len(files))
 	for i, file := range files {
-		items[i], contents = store.BatchItem{Path: file.Path, Data: contents[:file.Size:file.Size]}, contents[file.Size:]
+		items[i], contents = store.BatchItem{Path: file.Path, Data: contents[:file.Size:file.Size], ModTime: file.ModTime}, contents[file.Size:]
 	}
 	return items, nil
 }

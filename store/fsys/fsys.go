@@ -5,6 +5,7 @@ package fsys
 import (
 	"context"
 	"io"
+	"io/fs"
 	"iter"
 	"os"
 	"time"
@@ -35,6 +36,9 @@ type Entry struct {
 	ModTime int64  `cbor:"4,keyasint,omitempty"` // Unix nanoseconds
 	// Ref tells the file system that made the entry where its content is.
 	Ref []byte `cbor:"5,keyasint,omitempty"`
+	// Owner, Group and Mode are not sent: they are the name's, not the version's.
+	Owner, Group string      `cbor:"-"`
+	Mode         fs.FileMode `cbor:"-"`
 }
 
 // Modified returns ModTime as a time.
