@@ -145,7 +145,7 @@ func (n *Node) openCore() error {
 		return listenError(gossipBeside(n.addresses.bind), err)
 	}
 	n.onClose(n.gossip.Close)
-	n.mesh.Follow(n.gossip)
+	n.mesh.Follow(gossip.Lookout(n.gossip))
 
 	if err := n.openStore(); err != nil {
 		return err

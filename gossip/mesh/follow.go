@@ -1,16 +1,23 @@
 package mesh
 
-import (
-	"github.com/mrnode/mrnode/gossip"
-	"github.com/mrnode/mrnode/placement"
-)
+import "github.com/mrnode/mrnode/placement"
 
-// Follow takes addresses from view until Close, and breaks the links to a node
+// Sighting is what gossip says of a node.
+type Sighting struct {
+	ID           placement.NodeID
+	Addr, BootID string
+	Alive        bool
+}
+
+// Lookout returns the current sightings, and a channel that closes when they change.
+type Lookout func() ([]Sighting, <-chan struct{})
+
+// Follow takes addresses from look until Close, and breaks the links to a node
 // that fails or restarts, so that calls to it end at once. Call it once.
-func (m *Mesh) Follow(view gossip.View) {
-	seen := map[placement.NodeID]gossip.Member{}
-	changed := view.Changed()
-	m.apply(view.Members(), seen)
+func (m *Mesh) Follow(look Lookout) {
+	seen := map[placement.NodeID]Sighting{}
+	sightings, changed := look()
+	m.apply(sightings, seen)
 	m.running.Go(func() {
 		for {
 			select {
@@ -18,18 +25,18 @@ func (m *Mesh) Follow(view gossip.View) {
 			case <-m.ctx.Done():
 				return
 			}
-			changed = view.Changed()
-			m.apply(view.Members(), seen)
+			sightings, changed = look()
+			m.apply(sightings, seen)
 		}
 	})
 }
 
 // apply acts on changes only: a link may know of a restart before gossip does,
 // and old news must not break it.
-func (m *Mesh) apply(members []gossip.Member, seen map[placement.NodeID]gossip.Member) {
+func (m *Mesh) apply(sightings []Sighting, seen map[placement.NodeID]Sighting) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, now := range members {
+	for _, now := range sightings {
 		before, known := seen[now.ID]
 		seen[now.ID] = now
 		if now.ID == m.self || known && before.Alive == now.Alive && before.BootID == now.BootID {

@@ -13,7 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mrnode/mrnode/gossip"
 	"github.com/mrnode/mrnode/gossip/auth"
 	"github.com/mrnode/mrnode/gossip/rpc"
 )
@@ -246,13 +245,17 @@ func TestReturningNodeReplacesItsHalfOpenLinks(t *testing.T) {
 
 func TestGossipBreaksCallsAndMovesAddresses(t *testing.T) {
 	a, b := pair(t)
-	var view gossip.Table
-	member := gossip.Member{ID: b.Self(), Addr: b.config.Addr, BootID: b.config.BootID, Alive: true}
-	view.Set([]gossip.Member{member})
-	a.Follow(&view)
+	member := Sighting{ID: b.Self(), Addr: b.config.Addr, BootID: b.config.BootID, Alive: true}
+	news, changed := make(chan Sighting, 1), make(chan struct{}, 1)
+	news <- member
+	a.Follow(func() ([]Sighting, <-chan struct{}) { return []Sighting{<-news}, changed })
+	announce := func(sighting Sighting) {
+		news <- sighting
+		changed <- struct{}{}
+	}
 
 	hangUp.Handle(b.config.Nodes, func(ctx context.Context, _ rpc.Empty) (string, error) {
-		view.Set([]gossip.Member{{ID: member.ID, Addr: member.Addr, BootID: member.BootID}})
+		announce(Sighting{ID: member.ID, Addr: member.Addr, BootID: member.BootID})
 		<-ctx.Done()
 		return "", nil
 	})
@@ -262,7 +265,7 @@ func TestGossipBreaksCallsAndMovesAddresses(t *testing.T) {
 	requireReaches(t, a, b) // gossip may be wrong, so it forbids nothing
 
 	reborn := start(t, b.config.Secret, b.config.Identity, loopback)
-	view.Set([]gossip.Member{{ID: b.Self(), Addr: reborn.config.Addr, BootID: reborn.config.BootID, Alive: true}})
+	announce(Sighting{ID: b.Self(), Addr: reborn.config.Addr, BootID: reborn.config.BootID, Alive: true})
 	eventually(t, "calls go to the new address", func() bool {
 		boot, _ := bootOf.Call(t.Context(), a.Peer(b.Self()), rpc.Empty{})
 		return boot == reborn.config.BootID

@@ -1,0 +1,162 @@
+package integration
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/mrnode/mrnode/node/launch"
+	"github.com/mrnode/mrnode/tasks/spec"
+)
+
+var buildScriptedJob = sync.OnceValues(func() (string, error) {
+	path := filepath.Join(filepath.Dir(binary), "scriptedjob")
+	output, err := exec.Command("go", "build", "-buildvcs=false", fmt.Sprint("-race=", raceEnabled()), "-o", path, "./scriptedjob").CombinedOutput()
+	if err != nil {
+		err = fmt.Errorf("%w: %s", err, output)
+	}
+	return path, err
+})
+
+// script runs scriptedjob, and holds the folder that its tasks signal through.
+type script struct {
+	t               *testing.T
+	binary, signals string
+}
+
+func newScript(t *testing.T) script {
+	t.Helper()
+	path, err := buildScriptedJob()
+	check(t, err)
+	return script{t, path, t.TempDir()}
+}
+
+func (s script) args(more ...string) []string {
+	return append([]string{"run", s.binary, "--signals", s.signals}, more...)
+}
+
+// waiter is a task that has stopped at a line.
+type waiter struct{ nodePid, pid int }
+
+func (s script) waiters(phase string) (found []waiter) {
+	paths, _ := filepath.Glob(filepath.Join(s.signals, phase+"-waits.*"))
+	for _, path := range paths {
+		var w waiter
+		_, err := fmt.Sscanf(filepath.Base(path), phase+"-waits.%d.%d", &w.nodePid, &w.pid)
+		check(s.t, err)
+		found = append(found, w)
+	}
+	return found
+}
+
+func (s script) awaitWaiter(phase string) waiter {
+	s.t.Helper()
+	eventually(s.t, "a "+phase+" waits", func() bool { return len(s.waiters(phase)) > 0 })
+	return s.waiters(phase)[0]
+}
+
+func (s script) release(phase string) { writeTree(s.t, s.signals, tree{phase + "-go": ""}) }
+
+func (w waiter) isGone() bool {
+	state, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", w.pid))
+	return err != nil || strings.Contains(string(state), ") Z ")
+}
+
+func (c *cluster) indexOf(is func(*launch.Node) bool) int {
+	c.t.Helper()
+	i := slices.IndexFunc(c.Nodes, is)
+	if i < 0 {
+		c.t.Fatal("no such node")
+	}
+	return i
+}
+
+func (s shell) submit(args ...string) string {
+	s.t.Helper()
+	return strings.TrimSpace(s.ok(append(args, "--detach")...))
+}
+
+func (s shell) jobStatus(id string) (status spec.Status) {
+	s.t.Helper()
+	check(s.t, json.Unmarshal([]byte(s.ok("job", "status", id, "--json")), &status))
+	return status
+}
+
+// runJob requires success, and returns the job's counters.
+func (s shell) runJob(args ...string) (counters spec.Counters) {
+	s.t.Helper()
+	path := filepath.Join(s.t.TempDir(), "counters.json")
+	requireEqual(s.t, "standard output of a job", s.ok(append(args, "--counters-json", path)...), "")
+	encoded, err := os.ReadFile(path)
+	check(s.t, err)
+	check(s.t, json.Unmarshal(encoded, &counters))
+	return counters
+}
+
+func (s shell) parts(dir string) string { return s.ok("fs", "cat", dir+"/part-*") }
+
+func localParts(t *testing.T, dir string) (joined string) {
+	t.Helper()
+	files := readTree(t, dir)
+	if marker, found := files["_SUCCESS"]; !found || marker != "" {
+		t.Errorf("%s has no empty _SUCCESS", dir)
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		joined += files[name]
+	}
+	return joined
+}
+
+// awaitCleanScratch waits until the running nodes keep nothing of any job.
+func (c *cluster) awaitCleanScratch() {
+	c.t.Helper()
+	for _, node := range c.Nodes {
+		eventually(c.t, node.Name+" has no scratch data", func() bool {
+			left, _ := os.ReadDir(filepath.Join(node.Dir, "scratch"))
+			return len(left) == 0 || !node.Running()
+		})
+	}
+}
+
+func sortedLines(text string) string {
+	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
+	slices.Sort(lines)
+	return strings.Join(lines, "\n") + "\n"
+}
+
+// naiveCount is word count with none of mrnode's code.
+func naiveCount(texts ...string) string {
+	counts := map[string]int{}
+	for _, text := range texts {
+		for _, word := range strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\n\v\f\r", r) }) {
+			counts[word]++
+		}
+	}
+	var lines strings.Builder
+	for word, count := range counts {
+		fmt.Fprintf(&lines, "%s\t%d\n", word, count)
+	}
+	return sortedLines(lines.String())
+}
+
+// prose is seeded text with words of many lengths, some empty lines, and repeats.
+func prose(lines int) string {
+	r := rand.New(rand.NewPCG(uint64(lines), 0))
+	var text strings.Builder
+	for range lines {
+		for range r.IntN(9) {
+			word := r.IntN(1 + r.IntN(3000))
+			fmt.Fprintf(&text, "%s%x ", strings.Repeat("w", word%23), word)
+		}
+		text.WriteByte('\n')
+	}
+	return text.String()
+}

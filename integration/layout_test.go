@@ -1,0 +1,76 @@
+package integration
+
+import (
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const modulePrefix = "github.com/mrnode/mrnode/"
+
+// importOrder lists every package. Each may import only those after it.
+var importOrder = strings.Fields(`
+	integration integration/bench integration/scriptedjob
+	examples/wordcount
+	cmd/mrnode
+	node/launch node node/server node/client node/api
+	tasks tasks/tasktracker tasks/jobtracker tasks/container tasks/jobbuild tasks/machine
+		tasks/builtin tasks/mr tasks/worker tasks/format tasks/spec
+	store store/repair store/catalog store/blocks store/localfs store/fsys store/blockfile store/durable
+	shuffle shuffle/codec
+	gossip/gossiptest gossip gossip/mesh gossip/rpc gossip/auth
+	placement
+`)
+
+func goList(t *testing.T, args ...string) []string {
+	t.Helper()
+	watchSources()
+	command := exec.CommandContext(t.Context(), "go", append([]string{"list", "-buildvcs=false"}, args...)...)
+	command.Dir = ".."
+	output, err := command.Output()
+	check(t, err)
+	return strings.Split(strings.TrimSpace(string(output)), "\n")
+}
+
+func TestImportsPointDown(t *testing.T) {
+	t.Parallel()
+	for _, line := range goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...") {
+		paths := strings.Fields(line)
+		importer := strings.TrimPrefix(paths[0], modulePrefix)
+		rank := slices.Index(importOrder, importer)
+		if rank < 0 {
+			t.Errorf("give %s its place in importOrder", importer)
+		}
+		for _, path := range paths[1:] {
+			if imported, isOurs := strings.CutPrefix(path, modulePrefix); isOurs && slices.Index(importOrder, imported) <= rank {
+				t.Errorf("%s imports %s, which is above it", importer, imported)
+			}
+		}
+	}
+}
+
+func TestJobBinariesStayLight(t *testing.T) {
+	t.Parallel()
+	heavy := regexp.MustCompile(`libp2p|hashicorp|etcd|pebble|aws|minio|parquet|cobra|prometheus|^net/http$|^crypto/tls$`)
+	dependencies := goList(t, "-deps", "./examples/wordcount")
+	if !slices.Contains(dependencies, modulePrefix+"shuffle") {
+		t.Fatalf("these are not a job's dependencies: %v", dependencies)
+	}
+	for _, path := range dependencies {
+		if heavy.MatchString(path) {
+			t.Errorf("every job binary would link %s", path)
+		}
+	}
+}
+
+func TestTheJobTrackerIsPure(t *testing.T) {
+	t.Parallel()
+	impure := regexp.MustCompile(`^(os|io|net|sync|context|log|syscall|math/rand|crypto)($|/)`)
+	for _, path := range goList(t, "-f", `{{join .Imports "\n"}}`, "./tasks/jobtracker") {
+		if impure.MatchString(path) {
+			t.Errorf("the JobTracker imports %s", path)
+		}
+	}
+}
