@@ -33,6 +33,9 @@ func (n *Node) prepare(ctx context.Context, config Config) (err error) {
 	}
 	saved := n.record.Settings
 	n.savedName = saved.Name
+	if n.record.Stage == joined {
+		n.claimedDirs = saved.DataDirs
+	}
 	settings, err := config.Settings.over(saved)
 	if err != nil {
 		return err
@@ -164,8 +167,12 @@ func (n *Node) openStore() (err error) {
 			return err
 		}
 	}
-	if err := n.home.claimData(n.settings.DataDirs, n.self.ID); err != nil {
+	var lost map[string]error
+	if n.dataDirs, lost, err = n.home.claimData(n.settings.DataDirs, n.claimedDirs, n.self.ID); err != nil {
 		return err
+	}
+	for dir, cause := range lost {
+		n.logger.Warn("a data folder has failed or is not mounted; the node goes on without it until its next start", "folder", dir, "error", cause)
 	}
 	// A data folder must be on record before it holds a block. A new name is
 	// saved only once the cluster has accepted it.
@@ -174,11 +181,11 @@ func (n *Node) openStore() (err error) {
 	if err := n.home.save(accepted); err != nil {
 		return err
 	}
-	if n.self.Weight, err = capacityGiB(n.settings.DataDirs); err != nil {
+	if n.self.Weight, err = capacityGiB(n.dataDirs); err != nil {
 		return err
 	}
 	n.store, err = store.Open(store.Config{
-		Dir: n.Dir(), DataDirs: n.settings.DataDirs, Self: n.self, Found: n.record.Stage == founding,
+		Dir: n.Dir(), DataDirs: n.dataDirs, ReserveBytes: n.settings.ReserveBytes, Self: n.self, Found: n.record.Stage == founding,
 		Network: n.mesh, Mux: &n.nodes, View: n.gossip, Logger: n.logger,
 	})
 	return err

@@ -13,6 +13,7 @@ import (
 	"github.com/mrnode/mrnode/gossip/mesh"
 	"github.com/mrnode/mrnode/node/api"
 	"github.com/mrnode/mrnode/placement"
+	"github.com/mrnode/mrnode/store/catalog"
 )
 
 // The names that the package comment describes.
@@ -20,10 +21,11 @@ const (
 	recordName     = "node.json"
 	ownerName      = "node-id"
 	blocksName     = "blocks"
+	scratchName    = "scratch"
 	catalogPattern = "catalog-v*"
 )
 
-var ownNames = []string{recordName, ownerName, blocksName, catalogPattern, "scratch", api.SocketName}
+var ownNames = []string{recordName, ownerName, blocksName, catalogPattern, scratchName, catalog.BallastName, api.SocketName}
 
 const recordVersion = 1
 
@@ -108,26 +110,45 @@ func (h *home) checkEmpty(dataDirs []string) error {
 }
 
 // claimData locks the data folders and marks them as this node's, as it would
-// take another node's blocks for its own and its scratch for litter.
-func (h *home) claimData(dirs []string, id placement.NodeID) error {
+// take another node's blocks for its own and its scratch for litter. It returns
+// those that can be used, and why the others cannot. A folder that was claimed
+// before and has lost its mark is on a failed or unmounted disk, and is left alone.
+func (h *home) claimData(dirs, claimed []string, id placement.NodeID) (usable []string, lost map[string]error, err error) {
+	usable, lost = []string{}, map[string]error{}
 	for _, dir := range dirs {
-		if slices.ContainsFunc(append(h.data, h.dir), func(f *folder) bool { return sameFolder(f.path, dir) }) {
+		if sameFolder(h.dir.path, dir) {
+			dir = h.dir.path
+		} else if _, err := os.ReadFile(filepath.Join(dir, ownerName)); err != nil && slices.Contains(claimed, dir) {
+			lost[dir] = err
 			continue
 		}
-		f, err := lockFolder(dir)
-		if err != nil {
-			return err
+		if slices.ContainsFunc(usable, func(other string) bool { return sameFolder(other, dir) }) {
+			continue
 		}
-		h.data = append(h.data, f)
-		owner, _ := os.ReadFile(f.join(ownerName))
-		switch {
-		case string(owner) == string(id)+"\n":
-		case f.hadAny(ownNames...):
-			return fmt.Errorf("%s holds the data of another node or program; choose another --data folder", dir)
-		default:
-			if err := f.write(ownerName, []byte(id+"\n")); err != nil {
-				return fmt.Errorf("cannot use %s: %w", dir, err)
+		if dir != h.dir.path {
+			if err := h.claim(dir, id); err != nil {
+				return nil, nil, err
 			}
+		}
+		usable = append(usable, dir)
+	}
+	return usable, lost, nil
+}
+
+func (h *home) claim(dir string, id placement.NodeID) error {
+	f, err := lockFolder(dir)
+	if err != nil {
+		return err
+	}
+	h.data = append(h.data, f)
+	owner, _ := os.ReadFile(f.join(ownerName))
+	switch {
+	case string(owner) == string(id)+"\n":
+	case f.hadAny(ownNames...):
+		return fmt.Errorf("%s holds the data of another node or program; choose another --data folder", dir)
+	default:
+		if err := f.write(ownerName, []byte(id+"\n")); err != nil {
+			return fmt.Errorf("cannot use %s: %w", dir, err)
 		}
 	}
 	return nil

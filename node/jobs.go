@@ -13,12 +13,13 @@ const ownProgram = "/proc/self/exe"
 
 func (n *Node) startJobs() error {
 	var scratchDirs []string
-	for _, dir := range n.settings.DataDirs {
-		scratchDirs = append(scratchDirs, filepath.Join(dir, "scratch"))
+	for _, dir := range n.dataDirs {
+		scratchDirs = append(scratchDirs, filepath.Join(dir, scratchName))
 	}
 	jobs, err := tasks.Start(tasks.Config{View: n.gossip, Config: tasktracker.Config{
 		Slots: n.settings.Slots, MemoryBytes: n.settings.MemoryBytes, ScratchDirs: scratchDirs, Executable: ownProgram,
-		Files: n.store, Network: n.mesh, Mux: &n.nodes, Logger: n.logger,
+		SpareScratchDir: n.home.dir.join(scratchName),
+		Files:           n.store, Network: n.mesh, Mux: &n.nodes, Logger: n.logger,
 	}})
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@
 //	node.json     its key, the cluster's token and its settings; mode 0600
 //	node.sock     the client API, for this machine, while the node runs
 //	catalog-v1/   its part of the catalog, and small blocks
+//	ballast       room that is handed to the catalog when the disk is full
 //
 // Each data folder, by default that same directory:
 //
@@ -59,8 +60,10 @@ type Node struct {
 	// settings are the record's, with every default filled in.
 	settings  Settings
 	savedName string
-	addresses addresses
-	self      catalog.Member
+	// claimedDirs are the data folders of the last run, and dataDirs those in use.
+	claimedDirs, dataDirs []string
+	addresses             addresses
+	self                  catalog.Member
 
 	// nodes holds the methods for other nodes, and clients those for clients.
 	nodes, clients rpc.Mux

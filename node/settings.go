@@ -30,6 +30,8 @@ type Settings struct {
 	Advertise string `json:"advertise,omitempty"`
 	// DataDirs hold blocks and scratch, one per disk. The default is the node's directory.
 	DataDirs []string `json:"data,omitempty"`
+	// ReserveBytes is what blocks leave free on each disk. The default is 256 MiB.
+	ReserveBytes int64 `json:"reserve_bytes,omitempty"`
 	// Slots is how many tasks run at once. The default is one per core.
 	Slots int `json:"slots,omitempty"`
 	// MemoryBytes is what all tasks may use. The default is half of the machine's
@@ -61,7 +63,8 @@ func (s Settings) over(saved Settings) (Settings, error) {
 	merged := Settings{
 		Name: cmp.Or(s.Name, saved.Name), Zone: cmp.Or(s.Zone, saved.Zone),
 		Listen: cmp.Or(s.Listen, saved.Listen), Advertise: cmp.Or(s.Advertise, saved.Advertise),
-		Slots: cmp.Or(s.Slots, saved.Slots), MemoryBytes: cmp.Or(s.MemoryBytes, saved.MemoryBytes),
+		ReserveBytes: cmp.Or(s.ReserveBytes, saved.ReserveBytes),
+		Slots:        cmp.Or(s.Slots, saved.Slots), MemoryBytes: cmp.Or(s.MemoryBytes, saved.MemoryBytes),
 	}
 	for _, dir := range s.DataDirs {
 		dir, err := filepath.Abs(dir)

@@ -25,7 +25,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"path/filepath"
+	"os"
 	"sync"
 	"time"
 
@@ -44,7 +44,7 @@ import (
 type Config struct {
 	// Dir holds the node's database.
 	Dir string
-	// DataDirs hold the blocks. The default is Dir/data.
+	// DataDirs hold the blocks. They must exist. Nil means Dir.
 	DataDirs []string
 	Self     catalog.Member
 	// Found starts a new cluster with Self as its member, unless Dir has been
@@ -56,8 +56,11 @@ type Config struct {
 	Logger  *slog.Logger
 
 	// Disk is where the database lives. Nil is the real one.
-	Disk   vfs.FS
-	Tuning Tuning
+	Disk vfs.FS
+	// ReserveBytes and Sync are as in blocks.Config.
+	ReserveBytes int64
+	Sync         func(*os.File) error
+	Tuning       Tuning
 }
 
 // Tuning holds the times that tests shorten. A zero field means its default.
@@ -105,8 +108,8 @@ func Open(config Config) (*Store, error) {
 		},
 		uploads: map[owner]bool{},
 	}
-	if len(config.DataDirs) == 0 {
-		config.DataDirs = []string{filepath.Join(config.Dir, "data")}
+	if config.DataDirs == nil {
+		config.DataDirs = []string{config.Dir}
 	}
 	var err error
 	if s.db, err = catalog.OpenDB(config.Dir, config.Disk, s.logger); err != nil {
@@ -120,7 +123,7 @@ func Open(config Config) (*Store, error) {
 		return nil, errors.Join(err, s.db.Close())
 	}
 	s.blocks, err = blocks.Open(blocks.Config{
-		Dirs: config.DataDirs, DB: s.db, DBDir: config.Dir, Ring: s.catalog.Ring,
+		Dirs: config.DataDirs, DB: s.db, DBDir: config.Dir, Ring: s.catalog.Ring, ReserveBytes: config.ReserveBytes, Sync: config.Sync,
 		Network: config.Network, Mux: config.Mux, View: config.View, Logger: s.logger,
 	})
 	if err != nil {

@@ -31,6 +31,7 @@ func (f *nodeFlags) addTo(cmd *cobra.Command, defaultListen string) {
 	flags.StringVar(&settings.Name, "name", "", "a `name` that no other node has (default: the machine's, and the port if not 7070)")
 	flags.StringVar(&settings.Zone, "zone", "", "the rack or `zone`; copies go to different ones (default: the machine)")
 	flags.StringSliceVar(&settings.DataDirs, "data", nil, "`folders` for blocks and scratch, one per disk (default: --dir)")
+	flags.Var((*sizeFlag)(&settings.ReserveBytes), "reserve", "space that blocks leave free on each disk (default 256MiB)")
 	flags.Var((*countFlag)(&settings.Slots), "slots", "tasks to run at once (default: one per core)")
 	flags.Var((*sizeFlag)(&settings.MemoryBytes), "memory", "memory for all tasks (default: half of the machine's)")
 	flags.BoolVar(&f.debug, "debug", false, "log in detail")

@@ -21,8 +21,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
-	"errors"
 	"log/slog"
+	"os"
 	"sync"
 	"time"
 
@@ -49,8 +49,7 @@ const (
 	// frameBytes makes the cost per frame negligible, yet fits a core's cache.
 	frameBytes = 1 << 20
 
-	// defaultReserveBytes leaves the database room to compact: it cannot survive
-	// a failed write.
+	// defaultReserveBytes leaves the database room to grow and to compact.
 	defaultReserveBytes = 256 << 20
 	// defaultStallTimeout is a little over what gossip needs to notice a failure.
 	defaultStallTimeout = 4 * time.Second
@@ -74,7 +73,7 @@ const (
 
 // Config is what a Service needs of its node.
 type Config struct {
-	// Dirs are the data folders, usually one per disk.
+	// Dirs are the data folders, usually one per disk. One that is missing has failed.
 	Dirs []string
 	// DB is shared; the keys that start with 'b' belong to this package.
 	DB *pebble.DB
@@ -92,6 +91,8 @@ type Config struct {
 	// StallTimeout is how long a node may be silent before another takes its
 	// place. Zero means 4 s.
 	StallTimeout time.Duration
+	// Sync makes a replica's file, or a folder, durable. Nil means its Sync method.
+	Sync func(*os.File) error
 }
 
 // Service is one node's replicas, and its way to everyone else's.
@@ -110,21 +111,16 @@ type Service struct {
 
 // Open prepares the data folders and starts to serve on config.Mux.
 func Open(config Config) (*Service, error) {
-	if len(config.Dirs) == 0 {
-		return nil, errors.New("a node needs at least one data folder")
+	if config.DBDir == "" && len(config.Dirs) > 0 {
+		config.DBDir = config.Dirs[0]
 	}
-	config.DBDir = cmp.Or(config.DBDir, config.Dirs[0])
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	config.ReserveBytes = cmp.Or(config.ReserveBytes, defaultReserveBytes)
 	config.StallTimeout = cmp.Or(config.StallTimeout, defaultStallTimeout)
 
 	s := &Service{config: config, self: config.Network.Self()}
 	for _, dir := range config.Dirs {
-		d, err := openDisk(dir, config.ReserveBytes)
-		if err != nil {
-			return nil, err
-		}
-		s.disks = append(s.disks, d)
+		s.disks = append(s.disks, openDisk(dir, config))
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 

@@ -84,7 +84,7 @@ func (s *Service) DeleteLocal(contents [][16]byte) error {
 			err = cmp.Or(err, d.eachReplica(bucket, func(content [16]byte, path string) error {
 				if doomed[content] {
 					if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-						return err
+						return d.passOver(err)
 					}
 				}
 				return nil

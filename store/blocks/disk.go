@@ -1,21 +1,22 @@
 package blocks
 
 import (
+	"cmp"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 	"golang.org/x/sys/unix"
-
-	"github.com/mrnode/mrnode/store/durable"
 )
 
 const (
@@ -25,47 +26,80 @@ const (
 	listPageNames = 1024
 )
 
-// disk is the blocks folder of one data folder.
+// suspicionTime is how long a disk that has failed is the last to get a block.
+// Failures renew it, so it only bounds how long a mended disk stays idle.
+const suspicionTime = time.Minute
+
+// disk is the blocks folder of one data folder. After openDisk nothing makes
+// that folder again, so the mount point of a disk that has gone stays empty.
 type disk struct {
 	root         string
 	device       uint64
 	reserveBytes int64
+	sync         func(*os.File) error
+	logger       *slog.Logger
 	// durable marks the buckets whose own folder is known to survive a crash.
-	durable [buckets]atomic.Bool
+	durable  [buckets]atomic.Bool
+	failedAt atomic.Pointer[time.Time]
 }
 
-func openDisk(dir string, reserveBytes int64) (*disk, error) {
-	d := &disk{root: filepath.Join(dir, "blocks"), reserveBytes: reserveBytes}
+// openDisk returns a disk even if it fails: what can still be read there may be
+// the last copy.
+func openDisk(dir string, config Config) *disk {
+	d := &disk{root: filepath.Join(dir, "blocks"), reserveBytes: config.ReserveBytes, sync: config.Sync, logger: config.Logger}
+	if d.sync == nil {
+		d.sync = (*os.File).Sync
+	}
 	var stat unix.Stat_t
-	err := os.RemoveAll(d.tempDir())
-	if err == nil {
-		err = makeDurableDir(d.root)
-	}
-	if err == nil {
-		err = os.Mkdir(d.tempDir(), 0o700)
-	}
-	if err == nil {
-		err = unix.Stat(d.root, &stat)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot use the data folder %s: %w", dir, err)
-	}
+	_ = d.note(cmp.Or(d.makeDurableDir(d.root), os.RemoveAll(d.tempDir()), d.makeTempDir(), unix.Stat(d.root, &stat)))
 	d.device = uint64(stat.Dev) //nolint:unconvert // the type differs between platforms
-	return d, nil
+	return d
 }
 
-// makeDurableDir makes a folder, and any missing parents, that a crash cannot undo.
-func makeDurableDir(dir string) error {
-	parent := filepath.Dir(dir)
-	if _, err := os.Stat(parent); errors.Is(err, fs.ErrNotExist) && parent != dir {
-		if err := makeDurableDir(parent); err != nil {
-			return err
-		}
+// note passes on the result of an operation, and suspects the disk if it failed
+// for another reason than lack of room.
+func (d *disk) note(err error) error {
+	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) {
+		return ErrFull.Errorf("the disk of %s is full", d.root)
 	}
-	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err != nil && !errors.Is(err, ErrFull) {
+		if !d.suspect() {
+			d.logger.Warn("a data folder has failed or is not mounted; the node goes on without it", "folder", filepath.Dir(d.root), "error", err)
+		}
+		d.failedAt.Store(new(time.Now()))
+	}
+	return err
+}
+
+func (d *disk) suspect() bool {
+	at := d.failedAt.Load()
+	return at != nil && time.Since(*at) < suspicionTime
+}
+
+func makeDir(dir string) error {
+	if err := os.Mkdir(dir, 0o700); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return durable.SyncDir(parent)
+	return nil
+}
+
+func (d *disk) makeTempDir() error { return makeDir(d.tempDir()) }
+
+// makeDurableDir makes a folder that a crash cannot undo. Its parent must exist.
+func (d *disk) makeDurableDir(dir string) error {
+	if err := makeDir(dir); err != nil {
+		return err
+	}
+	return d.syncDir(filepath.Dir(dir))
+}
+
+func (d *disk) syncDir(dir string) error {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	return d.sync(folder)
 }
 
 func bucketOf(content [16]byte) int { return int(xxhash.Sum64(content[:]) % buckets) }
@@ -84,24 +118,26 @@ func (d *disk) path(id ID) string {
 func (d *disk) publish(tempPath string, id ID) error {
 	bucket := bucketOf(id.Content)
 	if !d.durable[bucket].Load() {
-		if err := makeDurableDir(d.bucketDir(bucket)); err != nil {
+		if err := d.makeDurableDir(d.bucketDir(bucket)); err != nil {
 			return err
 		}
 		d.durable[bucket].Store(true)
 	}
 	if err := os.Rename(tempPath, d.path(id)); err != nil {
+		d.durable[bucket].Store(false) // the bucket may have been removed
 		return err
 	}
-	return durable.SyncDir(d.bucketDir(bucket))
+	return d.syncDir(d.bucketDir(bucket))
 }
 
-// eachReplica visits the replicas in a bucket, and passes over any other file.
+// eachReplica visits the replicas in a bucket, and passes over any other file. What
+// a failed disk cannot list counts as lost, so that walks go on to the other disks.
 func (d *disk) eachReplica(bucket int, visit func(content [16]byte, path string) error) error {
 	dir, err := os.Open(d.bucketDir(bucket))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
-		return err
+		return d.passOver(err)
 	}
 	defer dir.Close()
 	for {
@@ -109,7 +145,7 @@ func (d *disk) eachReplica(bucket int, visit func(content [16]byte, path string)
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return err
+			return d.passOver(err)
 		}
 		for _, name := range names {
 			prefix, _, found := strings.Cut(name, "-")
@@ -120,6 +156,15 @@ func (d *disk) eachReplica(bucket int, visit func(content [16]byte, path string)
 			}
 		}
 	}
+}
+
+// passOver hides the failure of a disk, but not one of this process.
+func (d *disk) passOver(err error) error {
+	if errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) || errors.Is(err, unix.ENOMEM) {
+		return err
+	}
+	_ = d.note(err)
+	return nil
 }
 
 func roomBytes(dir string, reserveBytes int64) (int64, error) {
@@ -143,6 +188,9 @@ type disks []*disk
 // inOrder returns the disks in the order in which a block is put on them and
 // looked for. Consecutive blocks start at consecutive disks, to use all at once.
 func (ds disks) inOrder(id ID) disks {
+	if len(ds) == 0 {
+		return nil
+	}
 	first := (bucketOf(id.Content) + int(id.Index%uint32(len(ds)))) % len(ds)
 	return slices.Concat(ds[first:], ds[:first])
 }
@@ -151,7 +199,7 @@ func (ds disks) inOrder(id ID) disks {
 func (ds disks) freeBytes() (total int64) {
 	counted := map[uint64]bool{}
 	for _, d := range ds {
-		if room, err := roomBytes(d.root, d.reserveBytes); err == nil && !counted[d.device] {
+		if room, err := roomBytes(d.root+"/.", d.reserveBytes); d.note(err) == nil && !d.suspect() && !counted[d.device] {
 			total, counted[d.device] = total+room, true
 		}
 	}

@@ -1,7 +1,10 @@
 package blocks
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"slices"
 	"sync/atomic"
@@ -32,26 +35,45 @@ type staged struct {
 	busySince atomic.Pointer[time.Time]
 }
 
+var errNoDisk = errors.New("all its data folders have failed")
+
 func (ds disks) stage(id ID) (*staged, error) {
 	var failure error
-	for _, wantBytes := range []int64{roomyBytes, frameBytes} {
-		for _, d := range ds.inOrder(id) {
-			if failure = checkRoom(d.root, d.reserveBytes, wantBytes); failure != nil {
-				continue
-			}
-			var file *os.File
-			if file, failure = os.CreateTemp(d.tempDir(), ""); failure == nil {
-				return &staged{id: id, disk: d, file: file}, nil
+	for _, suspect := range []bool{false, true} {
+		for _, wantBytes := range []int64{roomyBytes, frameBytes} {
+			for _, d := range ds.inOrder(id) {
+				if d.suspect() != suspect {
+					continue
+				}
+				file, err := d.createTemp(wantBytes)
+				if err == nil {
+					return &staged{id: id, disk: d, file: file}, nil
+				}
+				// If the sound disks are full, that is what the user can act on.
+				if !errors.Is(failure, ErrFull) {
+					failure = err
+				}
 			}
 		}
 	}
-	return nil, failure
+	return nil, cmp.Or(failure, errNoDisk)
+}
+
+func (d *disk) createTemp(wantBytes int64) (*os.File, error) {
+	if err := checkRoom(d.root, d.reserveBytes, wantBytes); err != nil {
+		return nil, d.note(err)
+	}
+	file, err := os.CreateTemp(d.tempDir(), "")
+	if errors.Is(err, fs.ErrNotExist) && d.makeTempDir() == nil { // the disk was full at the start
+		file, err = os.CreateTemp(d.tempDir(), "")
+	}
+	return file, d.note(err)
 }
 
 func (r *staged) onDisk(operation func() error) error {
 	r.busySince.Store(new(time.Now()))
 	defer r.busySince.Store(nil)
-	err := operation()
+	err := r.disk.note(operation())
 	r.broken = r.broken || err != nil
 	return err
 }
@@ -90,7 +112,7 @@ func (r *staged) commit() error {
 		if _, err := r.file.WriteAt(blockfile.AppendTrailer(nil, r.id, r.size, r.sums), r.size); err != nil {
 			return err
 		}
-		if err := r.file.Sync(); err != nil {
+		if err := r.disk.sync(r.file); err != nil {
 			return err
 		}
 		return r.disk.publish(r.file.Name(), r.id)
@@ -114,7 +136,7 @@ func (s *Service) resumeCommitted(id ID) (*staged, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := durable.SyncDir(held.disk.bucketDir(bucketOf(id.Content))); err != nil {
+	if err := held.disk.syncDir(held.disk.bucketDir(bucketOf(id.Content))); err != nil {
 		held.close()
 		return nil, err
 	}

@@ -153,7 +153,7 @@ func TestReplicationBelowOneIsRefused(t *testing.T) {
 }
 
 func TestBlocksSpreadOverFoldersAndSurviveARestart(t *testing.T) {
-	dirs := []string{t.TempDir(), filepath.Join(t.TempDir(), "not", "there", "yet")}
+	dirs := []string{t.TempDir(), t.TempDir()}
 	c := newCluster(t, 1, func(_ *cluster, config *Config) { config.Dirs = dirs })
 	for index := range uint32(4) {
 		c.write("n0", ID{Index: index}, bothKinds[1], 1)

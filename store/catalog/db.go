@@ -25,7 +25,9 @@ const (
 
 // OpenDB opens the node's database under dir. A nil disk is the real one.
 func OpenDB(dir string, disk vfs.FS, logger *slog.Logger) (*pebble.DB, error) {
-	if disk == nil {
+	logger = cmp.Or(logger, slog.Default())
+	onRealDisk := disk == nil
+	if onRealDisk {
 		disk = vfs.Default
 	}
 	names, err := disk.List(dir)
@@ -38,9 +40,12 @@ func OpenDB(dir string, disk vfs.FS, logger *slog.Logger) (*pebble.DB, error) {
 			return nil, fmt.Errorf("%s was written by a newer mrnode; upgrade this one", disk.PathJoin(dir, name))
 		}
 	}
+	if onRealDisk {
+		disk = patientFS{FS: disk, logger: logger, ballast: newBallast(disk.PathJoin(dir, BallastName))}
+	}
 	options := &pebble.Options{
 		FS:     disk,
-		Logger: libraryLogger{cmp.Or(logger, slog.Default())},
+		Logger: libraryLogger{logger},
 		// Pinned, so that a newer pebble does not change the files by itself.
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		// Both fill only under load. Memtables are charged to the cache.

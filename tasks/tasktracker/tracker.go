@@ -30,6 +30,8 @@ type Config struct {
 	MemoryBytes int64
 	// ScratchDirs are emptied at start.
 	ScratchDirs []string
+	// SpareScratchDir, if set, stands in when all of ScratchDirs have failed.
+	SpareScratchDir string
 	// Executable is the program that holds the built-ins.
 	Executable string
 	// TaskLog, if not nil, gets what tasks print.
@@ -99,13 +101,8 @@ type job struct {
 
 // Start returns a tracker that takes offers on config.Mux.
 func Start(config Config, hasEnded func(ctx context.Context, job string) bool) (*Tracker, error) {
-	for _, dir := range config.ScratchDirs {
-		if err := os.RemoveAll(dir); err != nil {
-			return nil, fmt.Errorf("empty the scratch folder: %w", err)
-		}
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return nil, err
-		}
+	if err := config.emptyScratch(); err != nil {
+		return nil, err
 	}
 	t := &Tracker{Config: config, hasEnded: hasEnded, boot: rpc.NewRequestID().String(), preparing: make(chan struct{}, config.Slots)}
 	t.ctx, t.stop = context.WithCancel(context.Background())
@@ -214,17 +211,18 @@ func (t *Tracker) remove(j *job) {
 	for _, child := range idle {
 		child.Close()
 	}
-	for _, dir := range t.ScratchDirs {
+	for _, dir := range t.allScratchDirs() {
 		if err := os.RemoveAll(filepath.Join(dir, j.home)); err != nil {
 			t.Logger.Warn("cannot remove a job's scratch data", "job", j.id, "error", err)
 		}
 	}
 }
 
-// newDir names a fresh folder of a job, on each disk in turn.
+// newDir names a fresh folder of a job, on each sound disk in turn.
 func (t *Tracker) newDir(j *job, label string) string {
 	t.mu.Lock()
-	defer t.mu.Unlock()
 	t.folders++
-	return filepath.Join(t.ScratchDirs[t.folders%len(t.ScratchDirs)], j.home, fmt.Sprintf("%s.%d", label, t.folders))
+	serial := t.folders
+	t.mu.Unlock()
+	return filepath.Join(t.chooseScratchDir(serial), j.home, fmt.Sprintf("%s.%d", label, serial))
 }

@@ -1,0 +1,62 @@
+package tasktracker
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// roomyScratchBytes holds the output of a map of one block. A disk with less is
+// used only if no other has more.
+const roomyScratchBytes = 512 << 20
+
+func (c *Config) allScratchDirs() []string {
+	if c.SpareScratchDir == "" || slices.Contains(c.ScratchDirs, c.SpareScratchDir) {
+		return c.ScratchDirs
+	}
+	return append(slices.Clip(c.ScratchDirs), c.SpareScratchDir)
+}
+
+// emptyScratch fails only if there is no spare: a node outlives its disks.
+func (c *Config) emptyScratch() error {
+	for _, dir := range c.allScratchDirs() {
+		err := os.RemoveAll(dir)
+		if err == nil && slices.Contains(c.ScratchDirs, dir) {
+			err = os.MkdirAll(dir, 0o700)
+		}
+		if err != nil && c.SpareScratchDir == "" {
+			return fmt.Errorf("empty the scratch folder: %w", err)
+		} else if err != nil {
+			c.Logger.Warn("a scratch folder cannot be used", "folder", dir, "error", err)
+		}
+	}
+	return nil
+}
+
+// chooseScratchDir passes over a folder that is gone, as it would otherwise be
+// made again in the mount point of its disk.
+func (c *Config) chooseScratchDir(turn int) string {
+	var roomy []string
+	best, bestBytes := c.SpareScratchDir, int64(-1)
+	for _, dir := range c.ScratchDirs {
+		var disk unix.Statfs_t
+		if unix.Access(dir+"/.", unix.W_OK) != nil || unix.Statfs(dir, &disk) != nil {
+			continue
+		}
+		freeBytes := int64(disk.Bavail) * int64(disk.Bsize) //nolint:unconvert // the types differ between platforms
+		if freeBytes >= roomyScratchBytes {
+			roomy = append(roomy, dir)
+		} else if freeBytes > bestBytes {
+			best, bestBytes = dir, freeBytes
+		}
+	}
+	switch {
+	case len(roomy) > 0:
+		return roomy[turn%len(roomy)]
+	case best == "":
+		return c.ScratchDirs[0] // the task reports what is wrong with it
+	}
+	return best
+}
