@@ -45,7 +45,7 @@ func buildAndRun(m *testing.M) int {
 		return 1
 	}
 	// No command may find the developer's own node.
-	for name, value := range map[string]string{"XDG_DATA_HOME": dir + "/data", "MRNODE_DIR": "", "MRNODE_NODE": "", "MRNODE_TOKEN": ""} {
+	for name, value := range map[string]string{"XDG_DATA_HOME": dir + "/data", "XDG_CONFIG_HOME": dir + "/config", "MRNODE_DIR": "", "MRNODE_NODE": "", "MRNODE_TOKEN": ""} {
 		_ = os.Setenv(name, value)
 	}
 	_ = os.Setenv("GORACE", "atexit_sleep_ms=0") // or each command would take a second

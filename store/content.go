@@ -87,11 +87,14 @@ func (s *Store) openContents(ctx context.Context, by owner, shard catalog.Shard,
 // linkFile plans a file of open contents. The check of their versions is what
 // makes publishing lose to abandoning, and to an earlier publication.
 func (t *tree) linkFile(name string, parts []part, options WriteOptions) error {
+	if t.isRepeat(name, options.Origin) {
+		return nil
+	}
 	published := slices.Clone(parts)
 	for i := range published {
 		published[i].OpenVersion = 0
 	}
-	if err := t.link(t.slot(name), entryRecord{Parts: published, ModTime: options.ModTime}, options.Overwrite); err != nil {
+	if err := t.link(t.slot(name), entryRecord{Parts: published, ModTime: options.ModTime, Origin: options.Origin}, options.Overwrite); err != nil {
 		return err
 	}
 	for _, p := range parts {

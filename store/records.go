@@ -93,6 +93,7 @@ type entryRecord struct {
 	Parts   []part `cbor:"2,keyasint,omitempty"`
 	ModTime int64  `cbor:"3,keyasint,omitempty"` // Unix nanoseconds
 	attributes
+	Origin
 }
 
 func (r entryRecord) entry(path string) fsys.Entry {

@@ -104,8 +104,8 @@ type BatchItem struct {
 	Path  string
 	IsDir bool
 	Data  []byte
-	// ModTime takes the place of the one in the batch's options.
-	ModTime int64
+	// ModTime and SourceTime take the place of those in the batch's options.
+	ModTime, SourceTime int64
 }
 
 // PutBatch stores files and folders, with any missing parents, at the cost of a
@@ -152,7 +152,7 @@ func (s *Store) putPage(ctx context.Context, items []BatchItem, options WriteOpt
 			if items[i].IsDir {
 				err = t.ensureFolder(t.slot(paths[i]))
 			} else {
-				options.ModTime = items[i].ModTime
+				options.ModTime, options.SourceTime = items[i].ModTime, items[i].SourceTime
 				err = t.linkUpload(upload, paths[i], partsOf[i], options)
 			}
 		}

@@ -26,6 +26,7 @@ type WriteOptions struct {
 	Overwrite bool
 	// ModTime is in Unix nanoseconds. The default is when the file appears.
 	ModTime int64
+	Origin
 }
 
 var defaultOptions = WriteOptions{Replication: blocks.DefaultReplication, BlockBytes: DefaultBlockBytes}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"sync/atomic"
 
 	"github.com/mrnode/mrnode/gossip/auth"
@@ -20,23 +21,37 @@ type Client struct {
 // Dial connects to the first of addrs that answers. When that node is lost, the
 // next call goes to another. ctx bounds only the first connection.
 func Dial(ctx context.Context, secret auth.Secret, addrs []string) (*Client, error) {
-	if len(addrs) == 0 {
-		return nil, errors.New("no address to dial")
+	c, err := NewClient(secret, func() []string { return addrs })
+	if err != nil {
+		return nil, err
 	}
+	if _, err := c.route.lanes[rpc.Control].connect(ctx); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// NewClient is Dial for addresses that may change. It connects when it is first used.
+func NewClient(secret auth.Secret, addrs func() []string) (*Client, error) {
 	end, err := newEndpoint(NewIdentity(), secret, greeting{})
 	if err != nil {
 		return nil, err
 	}
-	var preferred atomic.Int64
+	var preferred atomic.Value // the address that answered last
+	preferred.Store("")
 	life, cancel := context.WithCancel(context.Background())
-	c := &Client{cancel: cancel, route: newRoute(life, func(ctx context.Context) (*link, error) {
+	return &Client{cancel: cancel, route: newRoute(life, func(ctx context.Context) (*link, error) {
+		known := addrs()
+		if len(known) == 0 {
+			return nil, errors.New("no address to dial")
+		}
 		var failures error
-		first := int(preferred.Load())
-		for i := range addrs {
-			index := (first + i) % len(addrs)
-			l, err := end.dial(ctx, addrs[index], "")
+		first := max(0, slices.Index(known, preferred.Load().(string)))
+		for _, addr := range slices.Concat(known[first:], known[:first]) {
+			l, err := end.dial(ctx, addr, "")
 			if err == nil {
-				preferred.Store(int64(index))
+				preferred.Store(addr)
 				return l, nil
 			}
 			if failures != nil {
@@ -45,12 +60,7 @@ func Dial(ctx context.Context, secret auth.Secret, addrs []string) (*Client, err
 			failures = err
 		}
 		return nil, failures
-	})}
-	if _, err := c.route.lanes[rpc.Control].connect(ctx); err != nil {
-		c.Close()
-		return nil, err
-	}
-	return c, nil
+	})}, nil
 }
 
 // Open is an rpc.Dialer for the methods that nodes serve to clients.

@@ -9,6 +9,8 @@ const (
 	// GetStatus needs no other node.
 	GetStatus rpc.Method[rpc.Empty, Status] = "cluster.status"
 	GetToken  rpc.Method[rpc.Empty, string] = "cluster.token"
+	// GetContacts needs no other node.
+	GetContacts rpc.Method[rpc.Empty, Contacts] = "cluster.contacts"
 )
 
 // Status is the cluster as one node sees it.
@@ -25,4 +27,11 @@ type NodeStatus struct {
 	Load             float64
 	FreeBytes        int64
 	Slots            int
+}
+
+// Contacts are what a client needs to go on without this node.
+type Contacts struct {
+	Token string
+	// Addrs are all the members', with those that seem alive first.
+	Addrs []string
 }

@@ -14,8 +14,8 @@ const (
 	Glob rpc.StreamMethod[string] = "fs.glob"
 	// List sends a folder's entries, as messages of []File.
 	List rpc.StreamMethod[ListRequest] = "fs.list"
-	// Read sends the File that it found, and then that version's bytes.
-	Read rpc.StreamMethod[string] = "fs.read"
+	// Read sends what it has Opened, and then that version's bytes.
+	Read rpc.StreamMethod[ReadRequest] = "fs.read"
 
 	Mkdir  rpc.Method[MkdirRequest, rpc.Empty]  = "fs.mkdir"
 	Remove rpc.Method[RemoveRequest, rpc.Empty] = "fs.remove"
@@ -65,6 +65,8 @@ type ListRequest struct {
 	Recursive bool
 	// WithContent asks for the content of small files too.
 	WithContent bool
+	// After is the path of the last entry that an interrupted listing gave.
+	After string
 }
 
 // MkdirRequest makes a folder.
@@ -87,6 +89,8 @@ type WriteOptions struct {
 	Overwrite   bool
 	Replication int
 	BlockBytes  int64
+	// WriteID makes a put safe to repeat: a file that has this id is left as it is.
+	WriteID uint64
 }
 
 // PutRequest makes one file, and its missing parents.
@@ -96,6 +100,8 @@ type PutRequest struct {
 	User    string
 	// ModTime is in Unix nanoseconds. Zero means when the file appears.
 	ModTime int64
+	// SourceTime is the modification time of the local file, if there is one.
+	SourceTime int64
 }
 
 // PutSmallRequest makes a batch of files, and their missing parents.
@@ -109,6 +115,7 @@ type PutSmallRequest struct {
 type SmallFile struct {
 	Path string `cbor:"1,keyasint"`
 	Size int    `cbor:"2,keyasint"`
-	// ModTime is as in PutRequest.
-	ModTime int64 `cbor:"3,keyasint,omitempty"`
+	// The times are as in PutRequest.
+	ModTime    int64 `cbor:"3,keyasint,omitempty"`
+	SourceTime int64 `cbor:"4,keyasint,omitempty"`
 }

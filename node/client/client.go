@@ -1,9 +1,6 @@
-// Package client uses an mrnode cluster from Go. It needs to reach only one node.
-//
-//	c, err := client.Connect(ctx, client.Options{Nodes: []string{"node1:7070"}, Token: token})
-//	...
-//	defer c.Close()
-//	err = c.Put(ctx, []string{"books"}, "/books", client.PutOptions{})
+// Package client uses an mrnode cluster from Go: it reads files, also as an
+// io/fs.FS, writes them, and runs jobs. It needs to reach only one node, learns
+// of the others from it, and goes on through them when that node dies.
 //
 // Cluster paths use slashes, and relative ones start at /user/NAME. Errors about
 // missing and existing paths are fs.ErrNotExist and fs.ErrExist.
@@ -13,15 +10,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/user"
 	"path"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/mrnode/mrnode/gossip/auth"
-	"github.com/mrnode/mrnode/gossip/mesh"
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/node/api"
 )
@@ -32,21 +28,22 @@ type Options struct {
 	Nodes []string
 	Token string
 	// Dir is the directory of a node on this machine, used when Nodes is empty.
-	// Without it Connect takes DefaultDir, or if no node was ever started there,
-	// a node that runs in a folder of the current directory.
+	// Without it Connect takes DefaultDir. If no node was ever started there, it
+	// takes what Login saved, or else a node in a folder of the current directory.
 	Dir string
 }
 
 // Client is a connection to a cluster. It is safe for concurrent use.
 type Client struct {
 	peer   *rpc.Client
+	doors  *doors
 	hangUp func()
 }
 
 // Connect reaches the cluster. ctx bounds only the connecting.
 func Connect(ctx context.Context, options Options) (*Client, error) {
 	if len(options.Nodes) > 0 {
-		return connectRemote(ctx, options.Nodes, options.Token)
+		return connectRemote(ctx, options.Nodes, nil, options.Token)
 	}
 	if options.Dir != "" {
 		return connectLocal(ctx, options.Dir)
@@ -54,26 +51,39 @@ func Connect(ctx context.Context, options Options) (*Client, error) {
 	return discover(ctx)
 }
 
-func connectRemote(ctx context.Context, nodes []string, token string) (*Client, error) {
+func connectRemote(ctx context.Context, nodes, members []string, token string) (*Client, error) {
 	if token == "" {
 		return nil, errors.New("a node's address needs a token; `mrnode token` prints it on any member")
 	}
-	secret, err := auth.ParseToken(token)
-	if err != nil {
+	if _, err := auth.ParseToken(token); err != nil {
 		return nil, err
 	}
-	addrs := make([]string, len(nodes))
-	for i, node := range nodes {
-		addrs[i] = api.WithDefaultPort(node)
+	d := &doors{token: strings.TrimSpace(token), members: members}
+	for _, node := range nodes {
+		d.given = append(d.given, api.WithDefaultPort(node))
 	}
-	door, err := mesh.Dial(ctx, secret, addrs)
-	if errors.Is(err, auth.ErrWrongToken) {
+	first, err := d.open(ctx, rpc.Control)
+	if err == nil {
+		_ = first.Close()
+		return enter(ctx, d)
+	}
+	if d.close(); errors.Is(err, auth.ErrWrongToken) {
 		return nil, err
 	}
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w; check the address, and that the node runs", ErrNoCluster, err)
+	return nil, fmt.Errorf("%w: %w; check the address, and that the node runs", ErrNoCluster, err)
+}
+
+// enter returns a client for doors of which one has just opened.
+func enter(ctx context.Context, d *doors) (*Client, error) {
+	life, end := context.WithCancel(context.Background())
+	c := &Client{peer: rpc.NewClient(d.open), doors: d, hangUp: func() { end(); d.close() }}
+	// A node that fails now fails the first request too, with the better message.
+	if _ = d.learn(ctx, c.peer); ctx.Err() != nil {
+		c.Close()
+		return nil, fmt.Errorf("%w: %w", ErrNoCluster, ctx.Err())
 	}
-	return &Client{peer: rpc.NewClient(door.Open), hangUp: door.Close}, nil
+	go d.keepLearning(life, c.peer)
+	return c, nil
 }
 
 func connectLocal(ctx context.Context, dir string) (*Client, error) {
@@ -85,8 +95,7 @@ func connectLocal(ctx context.Context, dir string) (*Client, error) {
 		return nil, fmt.Errorf("%w: no node runs in %s; run `mrnode start`, or name a node with --dir or --node", ErrNoCluster, dir)
 	}
 	_ = first.Close()
-	peer := rpc.NewClient(func(ctx context.Context, _ rpc.Lane) (net.Conn, error) { return api.Dial(ctx, dir) })
-	return &Client{peer: peer, hangUp: func() {}}, nil
+	return enter(ctx, &doors{dir: dir})
 }
 
 // Close drops the client's connections. Close its open files first.

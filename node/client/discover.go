@@ -30,6 +30,13 @@ func DefaultDir() (string, error) {
 func discover(ctx context.Context) (*Client, error) {
 	dir, dirErr := DefaultDir()
 	if entries, _ := os.ReadDir(dir); len(entries) == 0 {
+		saved, err := loadLogin()
+		if err != nil {
+			return nil, err
+		}
+		if saved != nil {
+			return saved.connect(ctx)
+		}
 		if c, err := connectNearby(ctx); c != nil || err != nil {
 			return c, err
 		}

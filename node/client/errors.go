@@ -22,6 +22,8 @@ var (
 	ErrOutcomeUnknown error = fsys.ErrOutcomeUnknown
 	// ErrIsDir means that a folder stands where a file is needed.
 	ErrIsDir error = api.ErrIsDir
+	// ErrChanged means that a file was replaced while it was being read.
+	ErrChanged error = api.ErrChanged
 	// ErrNotDir means that a file stands where a folder is needed.
 	ErrNotDir error = fsys.ErrNotDir
 )

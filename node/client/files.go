@@ -40,9 +40,9 @@ func userName() string { return path.Base(home()) }
 
 // Stat describes one path.
 func (c *Client) Stat(ctx context.Context, path string) (FileInfo, error) {
-	file, err := api.Stat.Call(ctx, c.peer, Abs(path))
+	file, err := ask(ctx, c.peer, api.Stat, Abs(path))
 	if err != nil {
-		return FileInfo{}, onPath(path, readError(err))
+		return FileInfo{}, onPath(path, err)
 	}
 	return newFileInfo(file), nil
 }
@@ -54,14 +54,16 @@ func (c *Client) Glob(ctx context.Context, pattern string) ([]FileInfo, error) {
 	if pattern == "" { // as from an unset variable: it must not mean the home folder
 		return nil, onPath(pattern, fs.ErrNotExist)
 	}
-	var matches []FileInfo
-	for file, err := range receiveFiles(ctx, c, api.Glob, rpc.Control, Abs(pattern)) {
-		if err != nil {
-			return nil, onPath(pattern, err)
+	matches, err := persist(ctx, func() (matches []FileInfo, err error) {
+		for file, err := range receiveFiles(ctx, c, api.Glob, rpc.Control, Abs(pattern)) {
+			if err != nil {
+				return nil, err
+			}
+			matches = append(matches, newFileInfo(file))
 		}
-		matches = append(matches, newFileInfo(file))
-	}
-	return matches, nil
+		return matches, nil
+	})
+	return matches, onPath(pattern, err)
 }
 
 // List yields a folder's entries in the byte order of their names. It ends
@@ -77,9 +79,28 @@ func (c *Client) Walk(ctx context.Context, dir string) iter.Seq2[FileInfo, error
 
 func (c *Client) list(ctx context.Context, dir string, recursive bool) iter.Seq2[FileInfo, error] {
 	return func(yield func(FileInfo, error) bool) {
-		for file, err := range receiveFiles(ctx, c, api.List, rpc.Control, api.ListRequest{Path: Abs(dir), Recursive: recursive}) {
+		for file, err := range c.listFiles(ctx, rpc.Control, api.ListRequest{Path: Abs(dir), Recursive: recursive}) {
 			if !yield(newFileInfo(file), onPath(dir, err)) {
 				return
+			}
+		}
+	}
+}
+
+// listFiles goes on after the last entry, through another node, if its own dies.
+func (c *Client) listFiles(ctx context.Context, lane rpc.Lane, request api.ListRequest) iter.Seq2[api.File, error] {
+	return func(yield func(api.File, error) bool) {
+		rest, retries := request, retrier{}
+		for again := true; again; {
+			again = false
+			for file, err := range receiveFiles(ctx, c, api.List, lane, rest) {
+				if again = retries.again(ctx, err); again {
+					break
+				}
+				if !yield(file, retries.explain(err)) {
+					return
+				}
+				rest.After, retries = file.Path, retrier{}
 			}
 		}
 	}
@@ -102,7 +123,7 @@ func receiveFiles[Request any](ctx context.Context, c *Client, method rpc.Stream
 			}
 		}
 		if err != io.EOF { //nolint:errorlint // a wrapped EOF is a failure, such as that of a dial
-			yield(api.File{}, readError(err))
+			yield(api.File{}, err)
 		}
 	}
 }
@@ -114,7 +135,13 @@ func (c *Client) Mkdir(ctx context.Context, path string) error {
 
 // MkdirAll makes a folder and its parents, as far as they are missing.
 func (c *Client) MkdirAll(ctx context.Context, path string) error {
-	return change(ctx, c, api.Mkdir, path, api.MkdirRequest{Path: Abs(path), Parents: true, User: userName()})
+	if path == "" {
+		return onPath(path, errEmptyPath)
+	}
+	return onPath(path, persistWrite(ctx, always, func() (bool, error) {
+		_, err := api.Mkdir.Call(ctx, c.peer, api.MkdirRequest{Path: Abs(path), Parents: true, User: userName()})
+		return true, err
+	}))
 }
 
 // Remove removes a file.

@@ -12,6 +12,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/node/api"
@@ -21,6 +22,10 @@ import (
 type GetOptions struct {
 	// Overwrite replaces a regular file that exists, in one step.
 	Overwrite bool
+	// KeepTimes gives each file the modification time that it has in the cluster.
+	KeepTimes bool
+	// Progress, if set, counts what has been done.
+	Progress *Progress
 }
 
 var errUnsafeName = errors.New("the name would lead outside the target")
@@ -38,6 +43,7 @@ func (c *Client) Get(ctx context.Context, sources []FileInfo, target string, opt
 		return err
 	}
 	defer root.Close()
+	options.Progress = cmp.Or(options.Progress, &Progress{})
 	g := &getter{transfer: c.newTransfer(ctx), options: options, root: root}
 	for i, source := range sources {
 		if source.IsDir {
@@ -103,7 +109,7 @@ func (g *getter) addFolder(source, name string) {
 	}
 	prefix := strings.TrimSuffix(source, "/") + "/"
 	request := api.ListRequest{Path: source, Recursive: true, WithContent: true}
-	for file, err := range receiveFiles(g.ctx, g.client, api.List, rpc.Bulk, request) {
+	for file, err := range g.client.listFiles(g.ctx, rpc.Bulk, request) {
 		relative, below := strings.CutPrefix(file.Path, prefix)
 		local := filepath.Join(name, relative)
 		switch {
@@ -116,7 +122,7 @@ func (g *getter) addFolder(source, name string) {
 		case file.IsDir:
 			g.fail(g.onLocal(local, g.root.MkdirAll(local, 0o777)))
 		case int64(len(file.Content)) == file.Size:
-			g.start(func() error { return g.save(local, bytes.NewReader(file.Content)) })
+			g.start(func() error { return g.save(local, bytes.NewReader(file.Content), time.Unix(0, file.ModTime)) })
 		default:
 			g.start(func() error { return g.getStream(file.Path, local) })
 		}
@@ -129,11 +135,11 @@ func (g *getter) getStream(source, name string) error {
 		return err
 	}
 	defer file.Close()
-	return g.save(name, file)
+	return g.save(name, file, file.Info.ModTime)
 }
 
 // save writes under a temporary name, and renames.
-func (g *getter) save(name string, content io.WriterTo) error {
+func (g *getter) save(name string, content io.Reader, modTime time.Time) error {
 	dir, err := g.root.OpenRoot(filepath.Dir(name))
 	if err != nil {
 		return g.onLocal(name, err)
@@ -147,11 +153,15 @@ func (g *getter) save(name string, content io.WriterTo) error {
 	if err != nil {
 		return g.onLocal(name, err)
 	}
-	_, err = content.WriteTo(file)
-	if err = cmp.Or(err, file.Close(), g.checkFree(dir, final)); err == nil {
+	_, writeErr, readErr := copyThrough(file, &countingReader{Reader: content, total: &g.options.Progress.Bytes})
+	if err = cmp.Or(readErr, writeErr, file.Close(), g.checkFree(dir, final)); err == nil && g.options.KeepTimes {
+		err = dir.Chtimes(partial, time.Time{}, modTime)
+	}
+	if err == nil {
 		err = dir.Rename(partial, final)
 	}
 	if err == nil {
+		g.options.Progress.Files.Add(1)
 		return nil
 	}
 	_ = dir.Remove(partial)

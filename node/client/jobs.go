@@ -31,8 +31,7 @@ func (c *Client) Jobs() Jobs { return Jobs{c.peer} }
 
 // Platform says what to build a job for, as in "linux/amd64".
 func (j Jobs) Platform(ctx context.Context) (string, error) {
-	platform, err := api.GetPlatform.Call(ctx, j.peer, rpc.Empty{})
-	return platform, readError(err)
+	return ask(ctx, j.peer, api.GetPlatform, rpc.Empty{})
 }
 
 // Submit hands a job to the cluster, which runs it whether or not this client
@@ -63,14 +62,12 @@ func (j Jobs) Submit(ctx context.Context, request JobRequest, program io.Reader)
 // Status returns how a job stands. With wait, it returns the moment that the
 // job ends, or after a short while: call it in a loop to follow a job.
 func (j Jobs) Status(ctx context.Context, id string, wait bool) (JobStatus, error) {
-	status, err := api.GetJob.Call(ctx, j.peer, api.JobQuery{ID: id, Wait: wait})
-	return status, readError(err)
+	return ask(ctx, j.peer, api.GetJob, api.JobQuery{ID: id, Wait: wait})
 }
 
 // List returns all jobs, oldest first, without their counters or progress.
 func (j Jobs) List(ctx context.Context) ([]JobStatus, error) {
-	statuses, err := api.ListJobs.Call(ctx, j.peer, rpc.Empty{})
-	return statuses, readError(err)
+	return ask(ctx, j.peer, api.ListJobs, rpc.Empty{})
 }
 
 // Kill ends a job, which then leaves no output. It fails if the job has ended otherwise.

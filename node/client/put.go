@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,9 +30,6 @@ var (
 // Nothing is written if a source is missing. After that, a file that fails does
 // not stop the others, and the error has a line for each.
 func (c *Client) Put(ctx context.Context, sources []string, target string, options PutOptions) error {
-	if target == "" {
-		return onPath(target, errEmptyPath)
-	}
 	infos := make([]fs.FileInfo, len(sources))
 	for i, source := range sources {
 		var err error
@@ -43,7 +41,7 @@ func (c *Client) Put(ctx context.Context, sources []string, target string, optio
 	if err != nil {
 		return err
 	}
-	p := &putter{transfer: c.newTransfer(ctx), options: options}
+	p := c.newPutter(ctx, options)
 	for i, source := range sources {
 		p.add(source, targets[i], infos[i], nil)
 	}
@@ -52,6 +50,9 @@ func (c *Client) Put(ctx context.Context, sources []string, target string, optio
 }
 
 func (c *Client) putTargets(ctx context.Context, sources []string, infos []fs.FileInfo, target string) ([]string, error) {
+	if target == "" {
+		return nil, onPath(target, errEmptyPath)
+	}
 	existing, err := c.Stat(ctx, target)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -81,18 +82,26 @@ func (c *Client) putTargets(ctx context.Context, sources []string, infos []fs.Fi
 // putter walks local trees, and gathers their small files into batches.
 type putter struct {
 	*transfer
-	options    PutOptions
-	batch      []localFile
-	batchBytes int64
+	options     PutOptions
+	batch       []localFile
+	batchBytes  int64
+	onlyChanged bool
+}
+
+func (c *Client) newPutter(ctx context.Context, options PutOptions) *putter {
+	options.Progress = cmp.Or(options.Progress, &Progress{})
+	return &putter{transfer: c.newTransfer(ctx), options: options}
 }
 
 type localFile struct {
 	source, target string
 	size           int64
+	// time is from before the file is read, so a change meanwhile shows in the next sync.
+	time int64
 }
 
 func (p *putter) add(source, target string, info fs.FileInfo, above []fs.FileInfo) {
-	file := localFile{source: source, target: target, size: info.Size()}
+	file := localFile{source: source, target: target, size: info.Size(), time: info.ModTime().UnixNano()}
 	switch {
 	case info.IsDir():
 		p.addFolder(source, target, info, above)
@@ -102,7 +111,12 @@ func (p *putter) add(source, target string, info fs.FileInfo, above []fs.FileInf
 		}
 		p.batch, p.batchBytes = append(p.batch, file), p.batchBytes+file.size
 	case info.Mode().IsRegular() || len(above) == 0: // a pipe is read only if it was named
-		p.start(func() error { return p.putStream(file) })
+		p.start(func() error {
+			if changed, err := p.toPut(file); len(changed) == 0 {
+				return err
+			}
+			return p.putStream(file)
+		})
 	default:
 		p.fail(onLocalPath(source, errSpecialFile))
 	}
@@ -150,7 +164,7 @@ func (p *putter) putStream(file localFile) error {
 		return onLocalPath(file.source, err)
 	}
 	defer content.Close()
-	return p.client.Upload(p.ctx, file.target, content, p.options)
+	return p.client.upload(p.ctx, file.target, content, file.time, p.options)
 }
 
 func (p *putter) flush() {
@@ -163,7 +177,11 @@ func (p *putter) flush() {
 }
 
 func (p *putter) putBatch(batch []localFile, size int64) error {
-	request := api.PutSmallRequest{Options: api.WriteOptions(p.options), User: userName()}
+	batch, err := p.toPut(batch...)
+	if len(batch) == 0 {
+		return err
+	}
+	request := api.PutSmallRequest{Options: p.options.forWrite(), User: userName()}
 	contents := make([]byte, 0, size+1)
 	for _, file := range batch {
 		n, err := readAtMost(file.source, contents[len(contents):][:file.size+1])
@@ -174,19 +192,31 @@ func (p *putter) putBatch(batch []localFile, size int64) error {
 			err = p.putStream(file)
 		default:
 			contents = contents[:len(contents)+n]
-			request.Files = append(request.Files, api.SmallFile{Path: file.target, Size: n})
+			request.Files = append(request.Files, api.SmallFile{Path: file.target, Size: n, ModTime: p.options.modTime(file.time), SourceTime: file.time})
 		}
 		p.fail(err)
 	}
 	if len(request.Files) == 0 {
 		return nil
 	}
-	results, err := p.client.sendBatch(p.ctx, request, contents)
+	var results []rpc.Failure
+	var doubt error // a refusal of the repeat says nothing of the first attempt
+	err = persistWrite(p.ctx, always, func() (sent bool, err error) {
+		if results, sent, err = p.client.sendBatch(p.ctx, request, contents); sent && err != nil {
+			doubt = writeError(err)
+		}
+		return sent, err
+	})
 	if err != nil {
 		return onPath(request.Files[0].Path, err)
 	}
-	for i, result := range results {
-		p.fail(onPath(request.Files[i].Path, result.Err()))
+	for i, file := range request.Files {
+		if err := results[i].Err(); err != nil {
+			p.fail(onPath(file.Path, cmp.Or(doubt, err)))
+			continue
+		}
+		p.options.Progress.Files.Add(1)
+		p.options.Progress.Bytes.Add(int64(file.Size))
 	}
 	return nil
 }
@@ -204,19 +234,19 @@ func readAtMost(name string, buffer []byte) (int, error) {
 	return n, err
 }
 
-func (c *Client) sendBatch(ctx context.Context, request api.PutSmallRequest, contents []byte) ([]rpc.Failure, error) {
+func (c *Client) sendBatch(ctx context.Context, request api.PutSmallRequest, contents []byte) (results []rpc.Failure, sent bool, err error) {
 	stream, err := api.PutSmall.Open(ctx, c.peer, request)
 	if err != nil {
-		return nil, readError(err)
+		return nil, false, err
 	}
 	defer stream.Close()
 	if _, err := stream.Write(contents); err != nil {
-		return nil, readError(err)
+		return nil, false, err
 	}
 	_ = stream.CloseWrite() // if it fails, so does the answer
-	results, err := rpc.Receive[[]rpc.Failure](stream)
+	results, err = rpc.Receive[[]rpc.Failure](stream)
 	if err == nil && len(results) != len(request.Files) {
 		err = fmt.Errorf("%w: %d answers for %d files", rpc.ErrLost, len(results), len(request.Files))
 	}
-	return results, writeError(err)
+	return results, true, err
 }

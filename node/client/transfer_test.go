@@ -49,9 +49,11 @@ func TestGetRefusesNamesThatLeaveTheTarget(t *testing.T) {
 
 func TestABrokenGetKeepsTheOldFile(t *testing.T) {
 	var mux rpc.Mux
-	api.Read.Handle(&mux, func(_ context.Context, path string, stream *rpc.Stream) error {
-		_ = rpc.Send(stream, api.File{Path: path, Size: 10})
-		_, _ = stream.Write([]byte("half"))
+	api.Read.Handle(&mux, func(_ context.Context, request api.ReadRequest, stream *rpc.Stream) error {
+		_ = rpc.Send(stream, api.Opened{File: api.File{Path: request.Path, Size: 10}, Version: api.Version{Size: 10}})
+		if request.Offset == 0 {
+			_, _ = stream.Write([]byte("half"))
+		}
 		return stream.Close()
 	})
 	dir := t.TempDir()

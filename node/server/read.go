@@ -1,14 +1,21 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
+	"math/rand/v2"
+	"path"
 	"slices"
+	"strings"
 
+	"github.com/mrnode/mrnode/gossip"
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/node/api"
+	"github.com/mrnode/mrnode/store"
 	"github.com/mrnode/mrnode/store/fsys"
 )
 
@@ -101,7 +108,11 @@ func (s *Server) list(ctx context.Context, request api.ListRequest, stream *rpc.
 		return cause(err)
 	}
 	l := &listing{server: s, request: request, stream: stream}
-	if err := l.addFolder(ctx, dir); err != nil {
+	after, below := strings.CutPrefix(request.After, strings.TrimSuffix(dir.Path, "/")+"/")
+	if !below && request.After != "" {
+		return fmt.Errorf("%s is not below the folder: %w", request.After, fs.ErrInvalid)
+	}
+	if err := l.addFolder(ctx, dir, after); err != nil {
 		return cause(err)
 	}
 	return l.flush(ctx)
@@ -116,13 +127,32 @@ type listing struct {
 	contentBytes int64
 }
 
-func (l *listing) addFolder(ctx context.Context, dir fsys.Entry) error {
-	for entry, err := range l.server.Store.List(ctx, dir) {
-		if err == nil {
-			err = l.add(ctx, entry)
+// addFolder adds what follows the relative path after, or with "" everything.
+func (l *listing) addFolder(ctx context.Context, dir fsys.Entry, after string) error {
+	name, deeper, _ := strings.Cut(after, "/")
+	if name != "" && l.request.Recursive {
+		last, err := l.server.Store.Stat(ctx, path.Join(dir.Path, name))
+		if err == nil && last.IsDir {
+			err = l.addFolder(ctx, last, deeper)
+		}
+		if errors.Is(err, fs.ErrNotExist) && deeper == "" { // it was listed, and has gone since
+			err = nil
 		}
 		if err != nil {
+			return removedMeanwhile(path.Join(dir.Path, name), err)
+		}
+	}
+	for more := true; more; {
+		var page []fsys.Entry
+		var err error
+		if page, more, err = l.server.Store.ListPage(ctx, dir, name); err != nil {
 			return err
+		}
+		for _, entry := range page {
+			if err := l.add(ctx, entry); err != nil {
+				return err
+			}
+			name = path.Base(entry.Path)
 		}
 	}
 	return nil
@@ -141,9 +171,13 @@ func (l *listing) add(ctx context.Context, entry fsys.Entry) error {
 	if !entry.IsDir || !l.request.Recursive {
 		return nil
 	}
-	err := l.addFolder(ctx, entry)
-	if errors.Is(err, fs.ErrNotExist) { // not to be read as if the top folder were missing
-		return errors.New(entry.Path + " was removed while it was being listed")
+	return removedMeanwhile(entry.Path, l.addFolder(ctx, entry, ""))
+}
+
+// removedMeanwhile keeps an error from being read as if the top folder were missing.
+func removedMeanwhile(folder string, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return errors.New(folder + " was removed while it was being listed")
 	}
 	return err
 }
@@ -157,19 +191,60 @@ func (l *listing) flush(ctx context.Context) error {
 	return l.server.sendPage(ctx, l.stream, page, l.request.WithContent)
 }
 
-func (s *Server) read(ctx context.Context, path string, stream *rpc.Stream) error {
-	entry, file, err := s.lookUp(ctx, path)
-	if err != nil {
+func (s *Server) read(ctx context.Context, request api.ReadRequest, stream *rpc.Stream) error {
+	entry, file, err := s.lookUp(ctx, request.Path)
+	switch {
+	case err != nil:
 		return err
+	case request.Version != nil && (entry.IsDir || entry.Size < request.Version.Size):
+		return api.ErrChanged
+	case entry.IsDir:
+		return rpc.Send(stream, api.Opened{File: file})
 	}
-	content, err := s.Store.Read(ctx, entry, 0, entry.Size)
+	version := api.Version{Size: entry.Size}
+	if request.Version != nil {
+		version.Size = request.Version.Size
+	}
+	if version.Hash, err = store.VersionHash(entry, version.Size); err != nil {
+		return cause(err)
+	}
+	if request.Version != nil && version != *request.Version {
+		return api.ErrChanged
+	}
+	length := min(cmp.Or(request.Length, version.Size), max(0, version.Size-request.Offset))
+	content, err := s.Store.Read(ctx, entry, request.Offset, length)
 	if err != nil {
 		return cause(err)
 	}
 	defer content.Close()
-	if err := rpc.Send(stream, file); err != nil {
+	if err := rpc.Send(stream, api.Opened{File: file, Version: version}); err != nil {
 		return err
 	}
 	_, err = io.Copy(stream, content)
 	return cause(err)
+}
+
+func (s *Server) unchanged(ctx context.Context, request []api.Source) ([]bool, error) {
+	if len(request) > api.BatchFiles {
+		return nil, fmt.Errorf("a batch is over its limits: %w", fs.ErrInvalid)
+	}
+	sources := make([]store.Source, len(request))
+	for i, source := range request {
+		sources[i] = store.Source(source)
+	}
+	return s.Store.Unchanged(ctx, sources)
+}
+
+func (s *Server) contacts(context.Context, rpc.Empty) (api.Contacts, error) {
+	var alive, failed []string
+	for _, member := range s.Store.Roster().Members {
+		if heard, _ := gossip.Find(s.View, member.ID); heard.Alive {
+			alive = append(alive, heard.Addr)
+		} else {
+			failed = append(failed, member.Addr)
+		}
+	}
+	// The clients of a node that dies spread over the others.
+	rand.Shuffle(len(alive), func(i, j int) { alive[i], alive[j] = alive[j], alive[i] })
+	return api.Contacts{Token: s.Secret.Token(), Addrs: append(alive, failed...)}, nil
 }

@@ -24,7 +24,9 @@ type Server struct {
 func (s *Server) Register(mux *rpc.Mux) {
 	api.GetStatus.Handle(mux, s.status)
 	api.GetToken.Handle(mux, func(context.Context, rpc.Empty) (string, error) { return s.Secret.Token(), nil })
+	api.GetContacts.Handle(mux, s.contacts)
 
+	api.Unchanged.Handle(mux, s.unchanged)
 	api.Stat.Handle(mux, s.stat)
 	api.Glob.Handle(mux, s.glob)
 	api.List.Handle(mux, s.list)

@@ -22,7 +22,7 @@ func (s *Server) remove(ctx context.Context, request api.RemoveRequest) (rpc.Emp
 }
 
 func storeOptions(options api.WriteOptions) store.WriteOptions {
-	return store.WriteOptions{Replication: options.Replication, BlockBytes: options.BlockBytes, Overwrite: options.Overwrite}
+	return store.WriteOptions{Replication: options.Replication, BlockBytes: options.BlockBytes, Overwrite: options.Overwrite, Origin: store.Origin{WriteID: options.WriteID}}
 }
 
 // receiveBytes is more than a socket hands over at once.
@@ -30,7 +30,7 @@ const receiveBytes = 256 << 10
 
 func (s *Server) put(ctx context.Context, request api.PutRequest, stream *rpc.Stream) error {
 	options := storeOptions(request.Options)
-	options.ModTime = request.ModTime
+	options.ModTime, options.SourceTime = request.ModTime, request.SourceTime
 	file, err := s.Store.Create(store.AsUser(ctx, request.User), request.Path, options)
 	if err != nil {
 		return cause(err)
@@ -73,7 +73,7 @@ func receiveBatch(files []api.SmallFile, stream *rpc.Stream) ([]store.BatchItem,
 	}
 	items := make([]store.BatchItem, len(files))
 	for i, file := range files {
-		items[i], contents = store.BatchItem{Path: file.Path, Data: contents[:file.Size:file.Size], ModTime: file.ModTime}, contents[file.Size:]
+		items[i], contents = store.BatchItem{Path: file.Path, Data: contents[:file.Size:file.Size], ModTime: file.ModTime, SourceTime: file.SourceTime}, contents[file.Size:]
 	}
 	return items, nil
 }

@@ -1,0 +1,41 @@
+package api
+
+import "github.com/mrnode/mrnode/gossip/rpc"
+
+// ErrChanged means that a path no longer has the version that was being read.
+const ErrChanged rpc.Kind = "it was replaced while it was being read"
+
+// Version tells one content of a file from any other. Appending leaves the
+// earlier versions readable, as their bytes stay.
+type Version struct {
+	Size int64
+	Hash uint64
+}
+
+// ReadRequest asks for a file's bytes from Offset on.
+type ReadRequest struct {
+	Path   string
+	Offset int64
+	// Length is the most bytes to send. Zero means all that there are.
+	Length int64
+	// Version, if set, is the only one to read.
+	Version *Version
+}
+
+// Opened is what Read found. A folder has no version, and no bytes follow it.
+type Opened struct {
+	File    File
+	Version Version
+}
+
+// Unchanged says for each of up to BatchFiles sources whether the cluster's file
+// was put from a source of that size and time.
+const Unchanged rpc.Method[[]Source, []bool] = "fs.unchanged"
+
+// Source describes the local file that would be put at Path.
+type Source struct {
+	Path string `cbor:"1,keyasint"`
+	Size int64  `cbor:"2,keyasint"`
+	// Time is its modification time, in Unix nanoseconds.
+	Time int64 `cbor:"3,keyasint"`
+}

@@ -1,0 +1,182 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mrnode/mrnode/gossip/auth"
+	"github.com/mrnode/mrnode/gossip/mesh"
+	"github.com/mrnode/mrnode/gossip/rpc"
+	"github.com/mrnode/mrnode/node/api"
+)
+
+// doors are a client's ways into its cluster: the socket of a node on this
+// machine, if it began there, and then every member that it has heard of.
+type doors struct {
+	dir string
+
+	mu     sync.Mutex
+	remote *mesh.Client // nil until it is first needed
+	token  string
+	// given are the addresses that the user named; the members' own may not be
+	// reachable from here.
+	given, members []string
+	closed         bool
+}
+
+// open is the client's rpc.Dialer.
+func (d *doors) open(ctx context.Context, lane rpc.Lane) (net.Conn, error) {
+	var localErr error
+	if d.dir != "" {
+		var conn net.Conn
+		if conn, localErr = api.Dial(ctx, d.dir); localErr == nil {
+			return conn, nil
+		}
+	}
+	remote, err := d.network()
+	if err != nil {
+		return nil, cmp.Or(localErr, err)
+	}
+	return remote.Open(ctx, lane)
+}
+
+func (d *doors) network() (*mesh.Client, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.closed {
+		return nil, net.ErrClosed
+	}
+	if d.remote != nil {
+		return d.remote, nil
+	}
+	secret, err := auth.ParseToken(d.token)
+	if err == nil {
+		d.remote, err = mesh.NewClient(secret, d.addrs)
+	}
+	return d.remote, err
+}
+
+func (d *doors) addrs() []string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return withoutRepeats(d.given, d.members)
+}
+
+func withoutRepeats(lists ...[]string) (all []string) {
+	for _, addr := range slices.Concat(lists...) {
+		if !slices.Contains(all, addr) {
+			all = append(all, addr)
+		}
+	}
+	return all
+}
+
+func (d *doors) close() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.closed = true; d.remote != nil {
+		d.remote.Close()
+	}
+}
+
+// learn asks for the members while there is a node to ask.
+func (d *doors) learn(ctx context.Context, peer *rpc.Client) error {
+	contacts, err := api.GetContacts.Call(ctx, peer, rpc.Empty{})
+	if err != nil {
+		return err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.token, d.members = cmp.Or(d.token, contacts.Token), contacts.Addrs
+	return nil
+}
+
+// learnInterval lets a client outlive every node that it first knew.
+const learnInterval = 30 * time.Second
+
+func (d *doors) keepLearning(ctx context.Context, peer *rpc.Client) {
+	for {
+		select {
+		case <-time.After(learnInterval):
+			_ = d.learn(ctx, peer) // the old addresses stay
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+const (
+	// maxLosses is more nodes than a cluster can lose at once and still answer.
+	maxLosses = 4
+	// lossPause lets a dying node close the rest of its connections.
+	lossPause = 20 * time.Millisecond
+)
+
+// retrier decides whether a request is worth sending again, through whichever
+// node answers then. The zero value is ready; reset it after any progress.
+type retrier struct {
+	losses int
+	first  error
+}
+
+func (r *retrier) again(ctx context.Context, err error) bool {
+	// A node that is being stopped may say so before it hangs up.
+	if ctx.Err() != nil || !errors.Is(err, rpc.ErrLost) && !errors.Is(err, context.Canceled) || r.losses == maxLosses {
+		return false
+	}
+	r.losses, r.first = r.losses+1, cmp.Or(r.first, err)
+	time.Sleep(time.Duration(r.losses) * lossPause)
+	return true
+}
+
+// explain is readError, with the loss that led to the last attempt.
+func (r *retrier) explain(err error) error {
+	if r.first != nil && errors.Is(err, rpc.ErrUnreachable) {
+		return fmt.Errorf("%w: %w, and no other node answers; try again once one runs", ErrNoCluster, r.first)
+	}
+	return readError(err)
+}
+
+// persist carries a request that is safe to repeat past the death of a node.
+func persist[Response any](ctx context.Context, attempt func() (Response, error)) (Response, error) {
+	var retries retrier
+	for {
+		response, err := attempt()
+		if !retries.again(ctx, err) {
+			return response, retries.explain(err)
+		}
+	}
+}
+
+// ask makes a call that changes nothing.
+func ask[Request, Response any](ctx context.Context, peer *rpc.Client, method rpc.Method[Request, Response], request Request) (Response, error) {
+	return persist(ctx, func() (Response, error) { return method.Call(ctx, peer, request) })
+}
+
+// persistWrite repeats a write that has no second effect. Each attempt says
+// whether it may have taken effect; after one that may have, only success
+// removes the doubt.
+func persistWrite(ctx context.Context, canRepeat func() bool, attempt func() (sent bool, err error)) error {
+	var retries retrier
+	var doubt error
+	for {
+		sent, err := attempt()
+		if err == nil {
+			return nil
+		}
+		if sent && doubt == nil && errors.Is(writeError(err), ErrOutcomeUnknown) {
+			doubt = writeError(err)
+		}
+		if !retries.again(ctx, err) || !canRepeat() {
+			return cmp.Or(doubt, retries.explain(err))
+		}
+	}
+}
+
+func always() bool { return true }
