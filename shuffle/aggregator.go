@@ -83,17 +83,34 @@ func (a *Aggregator[V]) useSlots(slots []slot[V]) {
 }
 
 // Add takes a record, and keeps no reference to key.
+//
+// It reads 16 bytes from the key's start and masks those past its end, which
+// avoids an unpredictable branch on the length. That cannot fault while they
+// lie in the key's own page, but the checkers would flag it.
+//
+//go:nocheckptr
+//go:norace
 func (a *Aggregator[V]) Add(key []byte, value V) {
-	if len(key) > maxShortKeyBytes || a.resting > 0 || !canReadPast(key) {
+	const pageBytes = 4096
+	start := unsafe.Pointer(unsafe.SliceData(key))
+	if uint(len(key)-1) >= maxShortKeyBytes || a.resting > 0 || uintptr(start)%pageBytes > pageBytes-16 {
 		a.addUnusual(key, value)
 		return
 	}
-	lo, hi := shortKey(key)
-	a.pending[uint8(a.waiting)] = slot[V]{lo, hi, value}
+	raw, mask := (*[16]byte)(start), &shortKeyMasks[len(key)]
+	lo, hi := binary.LittleEndian.Uint64(raw[:])&mask[0], binary.LittleEndian.Uint64(raw[8:])&mask[1]
+	a.pending[uint8(a.waiting)] = slot[V]{lo, hi | uint64(len(key)+1)<<56, value}
 	if a.waiting++; a.waiting == probeBatch {
 		a.probePending()
 	}
 }
+
+var shortKeyMasks = func() (masks [maxShortKeyBytes + 1][2]uint64) {
+	for length := range masks {
+		masks[length] = [2]uint64{1<<(8*length) - 1, 1<<(8*max(0, length-8)) - 1}
+	}
+	return masks
+}()
 
 func (a *Aggregator[V]) addUnusual(key []byte, value V) {
 	if a.resting > 0 || len(key) > maxLongKeyBytes {
@@ -107,7 +124,8 @@ func (a *Aggregator[V]) addUnusual(key []byte, value V) {
 	next := slot[V]{value: value}
 	if len(key) <= maxShortKeyBytes {
 		var padded [16]byte
-		next.lo, next.hi = shortKey(padded[:copy(padded[:], key)])
+		padded[15] = byte(copy(padded[:], key) + 1)
+		next.lo, next.hi = binary.LittleEndian.Uint64(padded[:]), binary.LittleEndian.Uint64(padded[8:])
 	} else {
 		next.lo, next.hi = xxhash.Sum64(key), longMark|uint64(len(key))<<32|uint64(len(a.pendingKeys))
 		a.pendingKeys = append(a.pendingKeys, key...)
@@ -116,31 +134,6 @@ func (a *Aggregator[V]) addUnusual(key []byte, value V) {
 	if a.waiting++; a.waiting == probeBatch {
 		a.probePending()
 	}
-}
-
-// canReadPast reports whether the 16 bytes from a key's start lie in its own
-// page of memory, so that reading them cannot fault.
-func canReadPast(key []byte) bool {
-	const pageBytes = 4096
-	return len(key) > 0 && uintptr(unsafe.Pointer(unsafe.SliceData(key)))%pageBytes <= pageBytes-16
-}
-
-var shortKeyMasks = func() (masks [maxShortKeyBytes + 1][2]uint64) {
-	for length := range masks {
-		masks[length] = [2]uint64{1<<(8*length) - 1, 1<<(8*max(0, length-8)) - 1}
-	}
-	return masks
-}()
-
-// shortKey reads 16 bytes and masks those past the key, which avoids an
-// unpredictable branch on its length. The checkers would flag the masked bytes.
-//
-//go:nocheckptr
-//go:norace
-func shortKey(key []byte) (lo, hi uint64) {
-	raw := *(*[16]byte)(unsafe.Pointer(unsafe.SliceData(key)))
-	mask := &shortKeyMasks[len(key)&maxShortKeyBytes]
-	return binary.LittleEndian.Uint64(raw[:]) & mask[0], binary.LittleEndian.Uint64(raw[8:])&mask[1] | uint64(len(key)+1)<<56
 }
 
 // hashOf leaves out a long key's offset, which differs between its copies.
@@ -165,11 +158,15 @@ func (a *Aggregator[V]) probePending() {
 	}
 	a.roundInputs += int64(len(pending))
 	slots, shift, homes := a.slots, a.shift&63, a.homes[:len(pending)]
-	var touched uint64
 	for i := range pending {
-		home := hashOf(pending[i].lo, pending[i].hi) >> shift
-		homes[i] = uint32(home)
-		touched += slots[home].hi
+		homes[i] = uint32(hashOf(pending[i].lo, pending[i].hi) >> shift)
+	}
+	// The shorter this loop, the more of its misses are in flight at once. The
+	// next slot covers a home that straddles two cache lines, and most collisions.
+	var touched uint64
+	last := uint32(len(slots) - 1)
+	for _, home := range homes {
+		touched += slots[home].lo + slots[(home+1)&last].hi
 	}
 	a.touched += touched
 
@@ -245,7 +242,7 @@ func compact[V any](slots []slot[V]) []slot[V] {
 	used := 0
 	for i := range slots {
 		slots[used] = slots[i]
-		used += oneIf(slots[i].hi != 0)
+		used += int((slots[i].hi | -slots[i].hi) >> 63)
 	}
 	return slots[:used]
 }

@@ -111,10 +111,29 @@ func sortDeeper(ring []byte, entries, spare []entry, depth int) {
 		shared = shared[:commonPrefixBytes(shared, keyAt(ring, entries[i])[depth:])]
 	}
 	depth += len(shared)
-	for i := range entries {
-		entries[i].prefix = prefixOf(keyAt(ring, entries[i])[depth:])
+	for rest := entries; len(rest) > 0; rest = rest[min(len(rest), touchBatch):] {
+		batch := rest[:min(len(rest), touchBatch)]
+		touch(ring, batch, depth+prefixBytes)
+		for i := range batch {
+			batch[i].prefix = prefixOf(keyAt(ring, batch[i])[depth:])
+		}
 	}
 	sortEntries(ring, entries, spare, depth)
+}
+
+// touchBatch is about as many cache misses as a core keeps in flight.
+const touchBatch = 64
+
+// touch loads each record's first byte and one further on, in a loop so short
+// that the misses overlap. Inlined, its unused result would drop the loads.
+//
+//go:noinline
+func touch(ring []byte, entries []entry, further int) (sum byte) {
+	for i := range entries {
+		at := int(entries[i].offset)
+		sum += ring[at] + ring[min(at+further, len(ring)-1)]
+	}
+	return sum
 }
 
 func keyAt(ring []byte, e entry) []byte {

@@ -103,7 +103,7 @@ func (s *Sorter) keepSpill(fill func(partition int, out *Writer) error) error {
 
 func (s *Sorter) spill(sealed generation, combine bool) error {
 	starts := s.groupByPartition(sealed)
-	gather := gatherer{ring: s.ring.data}
+	gather := gatherer{ring: s.ring.data, lastBytes: 1}
 	return s.keepSpill(func(partition int, out *Writer) error {
 		gather.entries = s.sorted[starts[partition]:starts[partition+1]]
 		sortEntries(gather.ring, gather.entries, s.spare, 0)
@@ -176,11 +176,9 @@ type gatherer struct {
 	ring    []byte
 	entries []entry
 	block   []byte
-	touched byte // keeps the compiler from dropping the early loads
+	// lastBytes is the size of the last record, as a guess at the next ones'.
+	lastBytes int
 }
-
-// gatherBatch is about as many cache misses as a core keeps in flight.
-const gatherBatch = 32
 
 func (g *gatherer) next() ([]byte, error) {
 	if len(g.entries) == 0 {
@@ -188,19 +186,13 @@ func (g *gatherer) next() ([]byte, error) {
 	}
 	ring, block := g.ring, g.block[:0]
 	for len(g.entries) > 0 && len(block) < blockBytes {
-		batch := g.entries[:min(gatherBatch, len(g.entries))]
-		// Independent loads first, so that their misses overlap.
-		var touched byte
-		for i := range batch {
-			at := int(batch[i].offset)
-			touched += ring[at] + ring[min(at+cacheLineBytes, len(ring)-1)]
-		}
-		g.touched += touched
+		batch := g.entries[:min(touchBatch, len(g.entries))]
+		touch(ring, batch, g.lastBytes-1)
 		taken := 0
 		for ; taken < len(batch) && len(block) < blockBytes; taken++ {
 			at := int(batch[taken].offset)
 			_, _, end := parseRecord(ring, at)
-			block = append(block, ring[at:end]...)
+			block, g.lastBytes = append(block, ring[at:end]...), end-at
 		}
 		g.entries = g.entries[taken:]
 	}

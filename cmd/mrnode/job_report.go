@@ -27,10 +27,12 @@ func follow(ctx context.Context, runner jobRunner, id string, report *jobReport)
 		switch {
 		case err == nil && status.State.Ended():
 			return status, nil
+		case ctx.Err() != nil:
+			return status, ctx.Err()
 		case err == nil:
 			heard = time.Now()
 			report.progress(status)
-		case ctx.Err() != nil || !errors.Is(err, client.ErrNoCluster) && !errors.Is(err, client.ErrUnavailable):
+		case !errors.Is(err, client.ErrNoCluster) && !errors.Is(err, client.ErrUnavailable):
 			return status, err
 		case time.Since(heard) > contactPatience:
 			return status, fmt.Errorf("%w: %w; the job may still run, so try `mrnode job wait %s`", client.ErrOutcomeUnknown, err, id)

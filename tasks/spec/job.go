@@ -98,7 +98,7 @@ const (
 )
 
 // Ended reports whether the state is final.
-func (s State) Ended() bool { return s != Queued && s != Running }
+func (s State) Ended() bool { return s == Succeeded || s == Failed || s == Killed }
 
 // Phase counts the maps or the reduces of a job.
 type Phase struct {
