@@ -92,18 +92,18 @@ func TestCorruptReplicasAreNeverReturned(t *testing.T) {
 	c := startCluster(t, 3)
 	content := noise(3 << 20)
 	c.via(0).withStdin(content).ok("fs", "put", "-", "/file", "--block-size", "1MiB")
-	for i := range 2 {
-		corruptReplicas(t, c.Nodes[i].Dir)
-		requireEqual(t, "through a node whose own replicas are corrupt", c.via(i).ok("fs", "cat", "/file"), content)
+	for _, node := range c.Nodes {
+		corruptReplicas(t, node.Dir)
 	}
-
-	corruptReplicas(t, c.Nodes[2].Dir)
 	cat := c.via(0).run("fs", "cat", "/file")
 	cat.requireFailure(1, "bad checksum")
 	if !strings.HasPrefix(content, cat.stdout) {
 		t.Error("cat printed wrong bytes")
 	}
 	c.via(0).fails(1, "bad checksum", "fs", "get", "/file", "out")
+	if health := fsck(t, c.via(1), "--verify"); health.Corrupt != 3 || health.Missing != 0 {
+		t.Errorf("fsck says %+v, want 3 corrupt blocks whose replicas are kept", health)
+	}
 	requireTree(t, c.work, tree{})
 }
 

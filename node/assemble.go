@@ -55,6 +55,9 @@ func (n *Node) prepare(ctx context.Context, config Config) (err error) {
 			n.record.Seeds = append(n.record.Seeds, api.WithDefaultPort(seed))
 		}
 	}
+	if config.Readmit {
+		n.record.Stage = joining
+	}
 	if n.record.Stage == joining {
 		if err := n.findSponsor(ctx); err != nil {
 			return err
@@ -186,7 +189,7 @@ func (n *Node) openStore() (err error) {
 	}
 	n.store, err = store.Open(store.Config{
 		Dir: n.Dir(), DataDirs: n.dataDirs, ReserveBytes: n.settings.ReserveBytes, Self: n.self, Found: n.record.Stage == founding,
-		Network: n.mesh, Mux: &n.nodes, View: n.gossip, Logger: n.logger,
+		Network: n.mesh, Mux: &n.nodes, View: n.gossip, Logger: n.logger, Repair: n.settings.Repair,
 	})
 	return err
 }

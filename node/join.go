@@ -71,7 +71,7 @@ func (n *Node) join(ctx context.Context) error {
 		return err
 	}
 
-	err = n.store.Register(ctx, n.self)
+	err = n.store.Repair().Join(ctx, n.self)
 	refused := errors.Is(err, catalog.ErrNameTaken) || errors.Is(err, fsys.ErrUnavailable) && !errors.Is(err, fsys.ErrOutcomeUnknown)
 	if err != nil && !refused {
 		return fsys.ErrOutcomeUnknown.Errorf("the cluster may or may not have admitted this node (%v); run the same command again", err)
@@ -123,10 +123,8 @@ func (n *Node) serveNewcomers() {
 			return nil, err
 		}
 		// Registering checks this too, but by then gossip would have spread the name.
-		for _, member := range roster.Members {
-			if member.Name == newcomer.Name && member.ID != newcomer.ID {
-				return nil, catalog.ErrNameTaken.Errorf("the cluster already has a node named %q, at %s; choose another with --name", member.Name, member.Addr)
-			}
+		if roster, err = n.store.Repair().Admit(ctx, roster, newcomer); err != nil {
+			return nil, err
 		}
 		if err := n.callBack(ctx, newcomer); err != nil {
 			return nil, fmt.Errorf("%s cannot reach this node: %s; open the port, or set --advertise", n.self.Name, err.Error())

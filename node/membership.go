@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -40,6 +41,24 @@ func (n *Node) enterCluster(ctx context.Context) (err error) {
 	return nil
 }
 
+// Wait returns when the node should be closed: nil once ctx has ended or the node
+// has left its cluster, and an error once it was removed.
+func (n *Node) Wait(ctx context.Context) error {
+	err := n.store.Repair().AwaitDeparture(ctx)
+	if errors.Is(err, catalog.ErrNotMember) {
+		return n.notMember()
+	}
+	if err == nil {
+		n.logger.Info("this node has left the cluster, and stops")
+		n.server.AwaitFarewells()
+	}
+	return nil
+}
+
+func (n *Node) notMember() error {
+	return fmt.Errorf("the node in %s has left its cluster or was removed; delete its folders and join anew, or keep its data with `mrnode join ADDR --readmit`", n.Dir())
+}
+
 // isAdmitted reports whether other nodes count on this one.
 func (n *Node) isAdmitted() bool {
 	if n.store == nil {
@@ -52,12 +71,16 @@ func (n *Node) isAdmitted() bool {
 
 func (n *Node) resume(ctx context.Context) error {
 	roster := n.store.Roster()
+	listed, isMember := n.store.Self()
+	if !isMember {
+		return n.notMember()
+	}
 	n.greet(ctx, roster.Members, n.record.Seeds)
-	listed, _ := roster.Member(n.self.ID)
+	listed.State = n.self.State // not the node's to say
 	switch {
 	case listed == n.self:
 	case listed.Name != n.self.Name: // only a majority can say that the name is free
-		if err := n.store.Register(ctx, n.self); err != nil {
+		if err := n.store.Repair().Update(ctx, n.self); err != nil {
 			return fmt.Errorf("rename %s: %w", listed.Name, err)
 		}
 	default:
@@ -69,8 +92,8 @@ func (n *Node) resume(ctx context.Context) error {
 // keepRegistering records a new address, zone or weight once a majority is up.
 func (n *Node) keepRegistering(ctx context.Context) {
 	for {
-		err := n.store.Register(ctx, n.self)
-		if err == nil {
+		err := n.store.Repair().Update(ctx, n.self)
+		if err == nil || errors.Is(err, catalog.ErrNotMember) {
 			return
 		}
 		n.logger.Debug("the roster was not updated", "error", err)

@@ -48,7 +48,9 @@ type Config struct {
 	Token string
 	// MustResume refuses an empty directory.
 	MustResume bool
-	Logger     *slog.Logger
+	// Readmit joins through Seeds again, as a node that has left or was removed.
+	Readmit bool
+	Logger  *slog.Logger
 }
 
 // Node is a running member of a cluster.
@@ -70,6 +72,7 @@ type Node struct {
 	mesh           *mesh.Mesh
 	gossip         *gossip.Agent
 	store          *store.Store
+	server         *server.Server
 
 	closers []func() error
 }
@@ -119,7 +122,8 @@ func (n *Node) start(ctx context.Context, config Config) error {
 
 // openDoors comes last, so that a node that answers clients is ready for them.
 func (n *Node) openDoors(ctx context.Context) error {
-	(&server.Server{Store: n.store, View: n.gossip, Secret: n.secret}).Register(&n.clients)
+	n.server = &server.Server{Store: n.store, View: n.gossip, Secret: n.secret}
+	n.server.Register(&n.clients)
 	if err := n.startJobs(); err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/mrnode/mrnode/node/api"
+	"github.com/mrnode/mrnode/store/repair"
 	"github.com/mrnode/mrnode/tasks/machine"
 )
 
@@ -36,7 +37,8 @@ type Settings struct {
 	Slots int `json:"slots,omitempty"`
 	// MemoryBytes is what all tasks may use. The default is half of the machine's
 	// memory, which leaves the rest to the page cache.
-	MemoryBytes int64 `json:"memory_bytes,omitempty"`
+	MemoryBytes int64           `json:"memory_bytes,omitempty"`
+	Repair      repair.Settings `json:"repair,omitzero"`
 }
 
 // maxLabelBytes keeps a name, a zone and an address within gossip's 512 bytes.
@@ -65,6 +67,7 @@ func (s Settings) over(saved Settings) (Settings, error) {
 		Listen: cmp.Or(s.Listen, saved.Listen), Advertise: cmp.Or(s.Advertise, saved.Advertise),
 		ReserveBytes: cmp.Or(s.ReserveBytes, saved.ReserveBytes),
 		Slots:        cmp.Or(s.Slots, saved.Slots), MemoryBytes: cmp.Or(s.MemoryBytes, saved.MemoryBytes),
+		Repair: s.Repair.Over(saved.Repair),
 	}
 	for _, dir := range s.DataDirs {
 		dir, err := filepath.Abs(dir)

@@ -38,6 +38,7 @@ import (
 	"github.com/mrnode/mrnode/store/blocks"
 	"github.com/mrnode/mrnode/store/catalog"
 	"github.com/mrnode/mrnode/store/fsys"
+	"github.com/mrnode/mrnode/store/repair"
 )
 
 // Config says how to run a node's part of the store.
@@ -54,6 +55,7 @@ type Config struct {
 	Mux     *rpc.Mux
 	View    gossip.View
 	Logger  *slog.Logger
+	Repair  repair.Settings
 
 	// Disk is where the database lives. Nil is the real one.
 	Disk vfs.FS
@@ -82,6 +84,7 @@ type Store struct {
 	db      *pebble.DB
 	catalog *catalog.Catalog
 	blocks  *blocks.Service
+	repair  *repair.Service
 	network rpc.Network
 	logger  *slog.Logger
 	tuning  Tuning
@@ -124,7 +127,8 @@ func Open(config Config) (*Store, error) {
 	}
 	s.blocks, err = blocks.Open(blocks.Config{
 		Dirs: config.DataDirs, DB: s.db, DBDir: config.Dir, Ring: s.catalog.Ring, ReserveBytes: config.ReserveBytes, Sync: config.Sync,
-		Network: config.Network, Mux: config.Mux, View: config.View, Logger: s.logger,
+		RepairBytesPerSecond: config.Repair.BytesPerSecond,
+		Network:              config.Network, Mux: config.Mux, View: config.View, Logger: s.logger,
 	})
 	if err != nil {
 		s.catalog.Close()
@@ -134,6 +138,11 @@ func Open(config Config) (*Store, error) {
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.background.Go(s.runReaper)
 	s.background.Go(s.runCollector)
+	s.repair = repair.New(repair.Config{
+		Self: config.Self.ID, Settings: config.Repair, DB: s.db, Catalog: s.catalog, Blocks: s.blocks,
+		View: config.View, Logger: s.logger, Contents: s.describeContents,
+	})
+	s.background.Go(func() { s.repair.Run(s.ctx) })
 	return s, nil
 }
 
@@ -161,6 +170,12 @@ func (s *Store) FetchRoster(ctx context.Context) (catalog.Roster, error) {
 func (s *Store) Register(ctx context.Context, member catalog.Member) error {
 	return s.catalog.Register(ctx, member)
 }
+
+// Self returns this node's line in its copy of the roster.
+func (s *Store) Self() (self catalog.Member, listed bool) { return s.Roster().Member(s.network.Self()) }
+
+// Repair returns what heals the store, and changes its members.
+func (s *Store) Repair() *repair.Service { return s.repair }
 
 // Ring returns the ring of Roster.
 func (s *Store) Ring() *placement.Ring { return s.catalog.Ring() }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -122,5 +123,26 @@ func (c *countFlag) Set(text string) error {
 		return errors.New("want a whole number above zero")
 	}
 	*c = countFlag(count)
+	return nil
+}
+
+// periodFlag is a positive time, written as 2s or 5m. It is zero until set.
+type periodFlag time.Duration
+
+func (p *periodFlag) Type() string { return "time" }
+
+func (p *periodFlag) String() string {
+	if *p == 0 {
+		return "0"
+	}
+	return time.Duration(*p).String()
+}
+
+func (p *periodFlag) Set(text string) error {
+	period, err := time.ParseDuration(text)
+	if err != nil || period <= 0 {
+		return errors.New("want a time above zero, such as 2s or 5m")
+	}
+	*p = periodFlag(period)
 	return nil
 }

@@ -34,6 +34,9 @@ func (f *nodeFlags) addTo(cmd *cobra.Command, defaultListen string) {
 	flags.Var((*sizeFlag)(&settings.ReserveBytes), "reserve", "space that blocks leave free on each disk (default 256MiB)")
 	flags.Var((*countFlag)(&settings.Slots), "slots", "tasks to run at once (default: one per core)")
 	flags.Var((*sizeFlag)(&settings.MemoryBytes), "memory", "memory for all tasks (default: half of the machine's)")
+	flags.Var((*periodFlag)(&settings.Repair.After), "repair-after", "how long a node may be silent before its data is restored elsewhere (default 5m)")
+	flags.Var((*sizeFlag)(&settings.Repair.BytesPerSecond), "repair-rate", "what this node takes in for repair, per second (default 64MiB)")
+	flags.Var((*periodFlag)(&settings.Repair.ScrubAfter), "scrub-after", "the rest between two slow readings of all replicas (default 24h)")
 	flags.BoolVar(&f.debug, "debug", false, "log in detail")
 }
 
@@ -81,6 +84,7 @@ In a used directory it resumes that node.`,
 		},
 	}
 	f.addTo(cmd, "port 7070 of the address that reaches ADDR")
+	cmd.Flags().BoolVar(&f.config.Readmit, "readmit", false, "bring back a node that has left or was removed, with its data")
 	return cmd
 }
 
@@ -113,9 +117,9 @@ func (f *nodeFlags) run(cmd *cobra.Command) (err error) {
 		return err
 	}
 	announce(cmd.ErrOrStderr(), running)
-	<-ctx.Done()
+	err = running.Wait(ctx)
 	stop() // a second signal ends the process at once
-	return running.Close()
+	return errors.Join(err, running.Close())
 }
 
 // announce shows the token only on a terminal: a log file would keep it.

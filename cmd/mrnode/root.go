@@ -27,6 +27,9 @@ func newRootCommand() *cobra.Command {
 		newJobCommand(cluster),
 		newRunCommand(cluster),
 		newStatusCommand(cluster),
+		newFsckCommand(cluster),
+		newLeaveCommand(cluster),
+		newRemoveCommand(cluster),
 		newTokenCommand(cluster),
 		newVersionCommand(),
 	)

@@ -39,7 +39,7 @@ func printStatus(out io.Writer, status client.Status) error {
 	fmt.Fprintln(table, "NAME\tADDRESS\tZONE\tSTATE\tSLOTS\tLOAD\tFREE")
 	for _, node := range status.Nodes {
 		vitals := "-\t-\t-"
-		if node.State == client.Alive {
+		if node.State != client.Failed {
 			vitals = fmt.Sprintf("%d\t%.1f\t%s", node.Slots, node.Load, humanize.IBytes(uint64(node.FreeBytes)))
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", node.Name, node.Addr, node.Zone, node.State, vitals)

@@ -23,7 +23,7 @@ type Status struct {
 // NodeStatus describes a member. A failed one has no load, space or slots.
 type NodeStatus struct {
 	Name, Addr, Zone string
-	Alive            bool
+	Alive, Leaving   bool
 	Load             float64
 	FreeBytes        int64
 	Slots            int

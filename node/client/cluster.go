@@ -12,8 +12,9 @@ type NodeState string
 
 // The states of a member.
 const (
-	Alive  NodeState = "alive"
-	Failed NodeState = "failed"
+	Alive   NodeState = "alive"
+	Leaving NodeState = "leaving"
+	Failed  NodeState = "failed"
 )
 
 // Status is the cluster as one node sees it. Its JSON is that of `mrnode status --json`.
@@ -42,7 +43,9 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 	status := Status{Cluster: answer.Cluster}
 	for _, n := range answer.Nodes {
 		state := Failed
-		if n.Alive {
+		if n.Alive && n.Leaving {
+			state = Leaving
+		} else if n.Alive {
 			state = Alive
 		}
 		status.Nodes = append(status.Nodes, Node{

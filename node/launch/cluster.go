@@ -119,7 +119,7 @@ func (c *Cluster) await(ctx context.Context, failuresToo bool) error {
 			}
 			for _, node := range c.Nodes {
 				seen := slices.ContainsFunc(status.Nodes, func(other client.Node) bool {
-					return other.Addr == node.Addr && other.State == client.Alive
+					return other.Addr == node.Addr && other.State != client.Failed
 				})
 				if runs := node.Running(); seen != runs && (runs || failuresToo) {
 					return fmt.Errorf("%s is wrong about %s: %+v", witness.Name, node.Name, status.Nodes)

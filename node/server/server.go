@@ -5,12 +5,14 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/mrnode/mrnode/gossip"
 	"github.com/mrnode/mrnode/gossip/auth"
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/node/api"
 	"github.com/mrnode/mrnode/store"
+	"github.com/mrnode/mrnode/store/catalog"
 )
 
 // Server is what the client API needs of a node.
@@ -18,6 +20,9 @@ type Server struct {
 	Store  *store.Store
 	View   gossip.View
 	Secret auth.Secret
+
+	// farewells is held for reading by each client that follows a leave.
+	farewells sync.RWMutex
 }
 
 // Register serves the API on mux.
@@ -25,6 +30,7 @@ func (s *Server) Register(mux *rpc.Mux) {
 	api.GetStatus.Handle(mux, s.status)
 	api.GetToken.Handle(mux, func(context.Context, rpc.Empty) (string, error) { return s.Secret.Token(), nil })
 	api.GetContacts.Handle(mux, s.contacts)
+	s.registerHealth(mux)
 
 	api.Unchanged.Handle(mux, s.unchanged)
 	api.Stat.Handle(mux, s.stat)
@@ -42,7 +48,7 @@ func (s *Server) Register(mux *rpc.Mux) {
 func (s *Server) status(context.Context, rpc.Empty) (api.Status, error) {
 	status := api.Status{Cluster: s.Secret.ClusterID()}
 	for _, member := range s.Store.Roster().Members {
-		node := api.NodeStatus{Name: member.Name, Addr: member.Addr, Zone: member.Zone}
+		node := api.NodeStatus{Name: member.Name, Addr: member.Addr, Zone: member.Zone, Leaving: member.State == catalog.Leaving}
 		if heard, _ := gossip.Find(s.View, member.ID); heard.Alive {
 			node.Alive, node.Addr = true, heard.Addr
 			node.Load, node.FreeBytes, node.Slots = heard.Load, heard.FreeBytes, heard.Slots

@@ -93,6 +93,8 @@ type Config struct {
 	StallTimeout time.Duration
 	// Sync makes a replica's file, or a folder, durable. Nil means its Sync method.
 	Sync func(*os.File) error
+	// RepairBytesPerSecond bounds what the node takes in for repair. Zero means 64 MiB.
+	RepairBytesPerSecond int64
 }
 
 // Service is one node's replicas, and its way to everyone else's.
@@ -102,6 +104,7 @@ type Service struct {
 	disks   disks
 	uploads uploads
 	silent  silentNodes
+	health  *health
 
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -119,8 +122,9 @@ func Open(config Config) (*Service, error) {
 	config.StallTimeout = cmp.Or(config.StallTimeout, defaultStallTimeout)
 
 	s := &Service{config: config, self: config.Network.Self()}
+	s.health = newHealth(cmp.Or(config.RepairBytesPerSecond, defaultRepairBytesPerSecond))
 	for _, dir := range config.Dirs {
-		s.disks = append(s.disks, openDisk(dir, config))
+		s.disks = append(s.disks, openDisk(dir, config, s.NoteLoss))
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 
@@ -132,6 +136,9 @@ func Open(config Config) (*Service, error) {
 	getMethod.Handle(config.Mux, s.serveGet)
 	holdsMethod.Handle(config.Mux, s.serveHolds)
 	deleteMethod.Handle(config.Mux, s.serveDelete)
+	inspectMethod.Handle(config.Mux, s.serveInspect)
+	restoreMethod.Handle(config.Mux, s.serveRestore)
+	alertMethod.Handle(config.Mux, s.serveAlert)
 	return s, nil
 }
 

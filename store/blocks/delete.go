@@ -79,6 +79,7 @@ func (s *Service) DeleteLocal(contents [][16]byte) error {
 	for _, content := range contents {
 		doomed[content], touched[bucketOf(content)] = true, true
 	}
+	s.health.forgetContents(doomed)
 	for _, d := range s.disks {
 		for bucket := range touched {
 			err = cmp.Or(err, d.eachReplica(bucket, func(content [16]byte, path string) error {

@@ -38,6 +38,7 @@ type disk struct {
 	reserveBytes int64
 	sync         func(*os.File) error
 	logger       *slog.Logger
+	onFailure    func()
 	// durable marks the buckets whose own folder is known to survive a crash.
 	durable  [buckets]atomic.Bool
 	failedAt atomic.Pointer[time.Time]
@@ -45,8 +46,8 @@ type disk struct {
 
 // openDisk returns a disk even if it fails: what can still be read there may be
 // the last copy.
-func openDisk(dir string, config Config) *disk {
-	d := &disk{root: filepath.Join(dir, "blocks"), reserveBytes: config.ReserveBytes, sync: config.Sync, logger: config.Logger}
+func openDisk(dir string, config Config, onFailure func()) *disk {
+	d := &disk{root: filepath.Join(dir, "blocks"), reserveBytes: config.ReserveBytes, sync: config.Sync, logger: config.Logger, onFailure: onFailure}
 	if d.sync == nil {
 		d.sync = (*os.File).Sync
 	}
@@ -65,6 +66,7 @@ func (d *disk) note(err error) error {
 	if err != nil && !errors.Is(err, ErrFull) {
 		if !d.suspect() {
 			d.logger.Warn("a data folder has failed or is not mounted; the node goes on without it", "folder", filepath.Dir(d.root), "error", err)
+			d.onFailure()
 		}
 		d.failedAt.Store(new(time.Now()))
 	}

@@ -2,10 +2,15 @@ package blocks
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/binary"
 	"errors"
 	"io/fs"
 	"iter"
 	"os"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -36,10 +41,11 @@ func (r *replica) close() {
 }
 
 // noteDamage passes on the result of a local read. Every damaged replica that a
-// read finds comes through here. It is kept: its other packets may be the last copy.
+// read finds comes through here. It is kept until it is replaced: its other packets
+// may be the last copy.
 func (s *Service) noteDamage(id ID, err error) error {
 	if errors.Is(err, blockfile.ErrCorrupt) {
-		s.config.Logger.Warn("a replica on this node is damaged; check its disk", "block", id.String(), "error", err)
+		s.condemn(id, err)
 	}
 	return err
 }
@@ -114,32 +120,43 @@ func (s *Service) OpenLocal(id ID) (file *os.File, found bool) {
 // order and possibly twice. The caller may delete as it goes.
 func (s *Service) Contents() iter.Seq2[[16]byte, error] {
 	return func(yield func([16]byte, error) bool) {
-		yieldPage := func(page [][16]byte, err error) bool {
+		for page, err := range s.Replicas() {
 			if err != nil {
 				yield([16]byte{}, err)
-				return false
+				return
 			}
-			for _, content := range page {
-				if !yield(content, nil) {
-					return false
+			for _, id := range slices.CompactFunc(page, func(a, b ID) bool { return a.Content == b.Content }) {
+				if !yield(id.Content, nil) {
+					return
 				}
 			}
-			return true
 		}
+	}
+}
+
+// Replicas yields the ids of this node's replicas, in pages that are not empty and
+// in an order that is the same each time. The caller may delete as it goes.
+func (s *Service) Replicas() iter.Seq2[[]ID, error] {
+	return func(yield func([]ID, error) bool) {
+		var page []ID
+		var err error
 		for from := []byte{keyPrefix}; ; {
-			page, err := s.smallContents(from)
-			if !yieldPage(page, err) {
-				return
-			}
-			if len(page) < listPageNames {
+			if page, err = s.smallReplicas(from); err != nil || len(page) < listPageNames {
 				break
 			}
-			from = pastContent(page[len(page)-1])
-		}
-		for bucket := range buckets {
-			if !yieldPage(s.bucketContents(bucket)) {
+			if from = append(keyOf(page[len(page)-1]), 0); !yield(page, nil) {
 				return
 			}
+		}
+		for bucket := 0; bucket < buckets && err == nil; bucket++ {
+			for page, err = s.appendBucket(page, bucket); err == nil && len(page) >= listPageNames; page = page[listPageNames:] {
+				if !yield(page[:listPageNames:listPageNames], nil) {
+					return
+				}
+			}
+		}
+		if err != nil || len(page) > 0 {
+			yield(page, err)
 		}
 	}
 }
@@ -157,26 +174,29 @@ func (s *Service) withKeys(use func(*pebble.Iterator) error) error {
 	return errors.Join(use(keys), keys.Close())
 }
 
-func (s *Service) smallContents(from []byte) (page [][16]byte, err error) {
+func (s *Service) smallReplicas(from []byte) (page []ID, err error) {
 	err = s.withKeys(func(keys *pebble.Iterator) error {
-		for len(page) < listPageNames && keys.SeekGE(from) {
-			content := [16]byte(keys.Key()[1:])
-			page, from = append(page, content), pastContent(content)
+		for found := keys.SeekGE(from); found && len(page) < listPageNames; found = keys.Next() {
+			key := keys.Key()[1:]
+			page = append(page, ID{Content: [16]byte(key), Index: binary.BigEndian.Uint32(key[16:])})
 		}
 		return nil
 	})
 	return page, err
 }
 
-func (s *Service) bucketContents(bucket int) (page [][16]byte, err error) {
-	seen := map[[16]byte]bool{}
+func (s *Service) appendBucket(page []ID, bucket int) (_ []ID, err error) {
+	var found []ID
 	for _, d := range s.disks {
-		err = errors.Join(err, d.eachReplica(bucket, func(content [16]byte, _ string) error {
-			if !seen[content] {
-				page, seen[content] = append(page, content), true
+		err = errors.Join(err, d.eachReplica(bucket, func(content [16]byte, path string) error {
+			if index, err := strconv.ParseUint(path[strings.LastIndexByte(path, '-')+1:], 10, 32); err == nil {
+				found = append(found, ID{Content: content, Index: uint32(index)})
 			}
 			return nil
 		}))
 	}
-	return page, err
+	slices.SortFunc(found, func(a, b ID) int {
+		return cmp.Or(bytes.Compare(a.Content[:], b.Content[:]), cmp.Compare(a.Index, b.Index))
+	})
+	return append(page, slices.Compact(found)...), err
 }

@@ -89,16 +89,23 @@ func (s *Service) serveHolds(ctx context.Context, ids []ID) (held []int, err err
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		_, err := s.smallReplica(id)
-		if err != nil && !errors.Is(err, errNotHere) {
+		found, err := s.holds(id)
+		if err != nil {
 			return nil, err
 		}
-		if err == nil || slices.ContainsFunc(s.disks, func(d *disk) bool {
-			_, err := os.Stat(d.path(id))
-			return err == nil
-		}) {
+		if found {
 			held = append(held, i)
 		}
 	}
 	return held, nil
+}
+
+func (s *Service) holds(id ID) (bool, error) {
+	if _, err := s.smallReplica(id); !errors.Is(err, errNotHere) {
+		return err == nil, err
+	}
+	return slices.ContainsFunc(s.disks, func(d *disk) bool {
+		_, err := os.Stat(d.path(id))
+		return err == nil
+	}), nil
 }

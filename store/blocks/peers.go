@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mrnode/mrnode/gossip"
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/placement"
 )
@@ -42,9 +43,23 @@ func (s *Service) ping(ctx context.Context, node placement.NodeID, timeout time.
 	return err
 }
 
+// Ping asks a node for a sign of life, and waits briefly if gossip has none.
+func (s *Service) Ping(ctx context.Context, node placement.NodeID) error {
+	if heard, _ := gossip.Find(s.config.View, node); !heard.Alive {
+		return s.ping(ctx, node, s.heartbeat())
+	}
+	return s.ping(ctx, node, s.config.StallTimeout)
+}
+
 // call runs serve on a node: directly if that is this one. It waits for a busy
 // node as long as that answers pings, so a slow sync is not taken for a failure.
 func call[Request, Response any](ctx context.Context, s *Service, node placement.NodeID,
+	method rpc.Method[Request, Response], serve func(context.Context, Request) (Response, error), request Request,
+) (Response, error) {
+	return callWithin(ctx, s, diskTimeout, node, method, serve, request)
+}
+
+func callWithin[Request, Response any](ctx context.Context, s *Service, limit time.Duration, node placement.NodeID,
 	method rpc.Method[Request, Response], serve func(context.Context, Request) (Response, error), request Request,
 ) (Response, error) {
 	if node == s.self {
@@ -53,7 +68,7 @@ func call[Request, Response any](ctx context.Context, s *Service, node placement
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	watch := time.AfterFunc(s.heartbeat(), func() {
-		for start := time.Now(); time.Since(start) < diskTimeout; {
+		for start := time.Now(); time.Since(start) < limit; {
 			if s.ping(ctx, node, s.config.StallTimeout-s.heartbeat()) != nil {
 				cancel(s.stalled())
 				return
@@ -64,7 +79,7 @@ func call[Request, Response any](ctx context.Context, s *Service, node placement
 			case <-time.After(s.heartbeat()):
 			}
 		}
-		cancel(fmt.Errorf("%w from its disk for %v", errStalled, diskTimeout))
+		cancel(fmt.Errorf("%w from its disk for %v", errStalled, limit))
 	})
 	defer watch.Stop()
 	response, err := method.Call(ctx, s.config.Network.Peer(node), request)

@@ -131,7 +131,7 @@ func (r *relay) seal(trailer []byte) error {
 			return err
 		}
 	}
-	return replica.commit()
+	return r.service.accept(replica.commit)
 }
 
 // report runs until it has told of success or failure. received gives the result

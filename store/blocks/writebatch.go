@@ -123,6 +123,7 @@ func (s *Service) writeSmall(ctx context.Context, batch []Block, replication int
 			}
 		}
 		if len(shares) == 0 {
+			s.reportShort(replication, holders, func(i int) ID { return batch[i].ID })
 			return holders, nil
 		}
 		var mu sync.Mutex
@@ -161,5 +162,5 @@ func (s *Service) servePut(_ context.Context, blocks []encodedBlock) (rpc.Empty,
 	if err := checkRoom(s.config.DBDir, s.config.ReserveBytes, int64(batch.Len())); err != nil {
 		return rpc.Empty{}, err
 	}
-	return rpc.Empty{}, batch.Commit(pebble.Sync)
+	return rpc.Empty{}, s.accept(func() error { return batch.Commit(pebble.Sync) })
 }

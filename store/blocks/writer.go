@@ -132,7 +132,9 @@ func (w *Writer) finish() ([]placement.NodeID, error) {
 	if err := w.pipeline.finish(); err != nil {
 		return nil, err
 	}
-	return w.pipeline.holders(), nil
+	holders := w.pipeline.holders()
+	w.service.reportShort(w.replication, [][]placement.NodeID{holders}, func(int) ID { return w.id })
+	return holders, nil
 }
 
 // Abort discards the block, and interrupts a Write or Finish on another

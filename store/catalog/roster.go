@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"slices"
@@ -17,6 +18,22 @@ import (
 // ErrNameTaken means that another member has the name.
 const ErrNameTaken rpc.Kind = "the name is taken"
 
+// ErrNotMember means that the roster has no such node.
+const ErrNotMember rpc.Kind = "not a member"
+
+// MemberState says whether a member should keep data. The numbers are stored.
+type MemberState uint8
+
+// The states of a member.
+const (
+	In MemberState = iota
+	// Out is a member that has been silent for too long. Its share goes to the
+	// others until it returns.
+	Out
+	// Leaving is a member that is handing its share over for good.
+	Leaving
+)
+
 // Member is a node's line in the roster.
 type Member struct {
 	ID     placement.NodeID `cbor:"1,keyasint"`
@@ -24,7 +41,8 @@ type Member struct {
 	Zone   string           `cbor:"3,keyasint,omitempty"`
 	Weight uint64           `cbor:"4,keyasint"`
 	// Addr is where the node last said it listens.
-	Addr string `cbor:"5,keyasint,omitempty"`
+	Addr  string      `cbor:"5,keyasint,omitempty"`
+	State MemberState `cbor:"6,keyasint,omitempty"`
 }
 
 // Roster says who belongs to the cluster. Members is shared and read-only.
@@ -34,6 +52,8 @@ type Roster struct {
 	// Epoch is drawn when the catalog is created, and tells it from any other.
 	Epoch   uint32   `cbor:"2,keyasint"`
 	Members []Member `cbor:"3,keyasint"`
+	// Revision grows whenever data may have to move: not for a new name or address.
+	Revision uint64 `cbor:"10,keyasint,omitempty"`
 }
 
 // Member looks a node up.
@@ -44,6 +64,65 @@ func (r Roster) Member(id placement.NodeID) (Member, bool) {
 		}
 	}
 	return Member{}, false
+}
+
+// Named looks a node up by its name.
+func (r Roster) Named(name string) (Member, bool) {
+	if at := slices.IndexFunc(r.Members, func(member Member) bool { return member.Name == name }); at >= 0 {
+		return r.Members[at], true
+	}
+	return Member{}, false
+}
+
+// Count returns how many members are in a state.
+func (r Roster) Count(state MemberState) (count int) {
+	for _, member := range r.Members {
+		if member.State == state {
+			count++
+		}
+	}
+	return count
+}
+
+// With returns the roster with a member's line added or replaced.
+func (r Roster) With(member Member) Roster {
+	old, listed := r.Member(member.ID)
+	if !listed || old.State != member.State || old.Zone != member.Zone || old.Weight != member.Weight {
+		r.Revision++
+	}
+	r.Members = append(r.others(member.ID), member)
+	return r
+}
+
+// Without returns the roster with no line for a node.
+func (r Roster) Without(id placement.NodeID) Roster {
+	if _, listed := r.Member(id); listed {
+		r.Members, r.Revision = r.others(id), r.Revision+1
+	}
+	return r
+}
+
+func (r Roster) others(id placement.NodeID) []Member {
+	return slices.DeleteFunc(slices.Clone(r.Members), func(member Member) bool { return member.ID == id })
+}
+
+// minRingNodes is the smallest cluster that can lose a node.
+const minRingNodes = 3
+
+// Ring orders the members that count toward copies and majorities: those that are
+// in. If they are too few, some that are out follow them, with no share; so no
+// failure makes a cluster content with fewer copies or voters than three.
+func (r Roster) Ring() *placement.Ring {
+	var nodes []placement.Node
+	vacancies := minRingNodes - r.Count(In)
+	for _, member := range r.Members {
+		if member.State == In {
+			nodes = append(nodes, placement.Node{ID: member.ID, Zone: member.Zone, Weight: max(member.Weight, 1)})
+		} else if member.State == Out && vacancies > 0 {
+			nodes, vacancies = append(nodes, placement.Node{ID: member.ID, Zone: member.Zone}), vacancies-1
+		}
+	}
+	return placement.NewRing(nodes)
 }
 
 var rosterKey = Key{Shard: 0, Name: "\x00roster"}
@@ -63,6 +142,8 @@ type layout struct {
 	ring    *placement.Ring
 	voters  [ShardCount][]placement.NodeID
 	leaders [ShardCount]placement.NodeID
+	// replaced is closed when a newer roster has been adopted.
+	replaced chan struct{}
 }
 
 // voterCount is odd from three members on: a fourth voter tolerates no more
@@ -75,23 +156,25 @@ func voterCount(members int) int {
 }
 
 func newLayout(roster Roster) *layout {
-	nodes := make([]placement.Node, len(roster.Members))
-	for i, member := range roster.Members {
-		nodes[i] = placement.Node{ID: member.ID, Zone: member.Zone, Weight: member.Weight}
-	}
-	l := &layout{roster: roster, ring: placement.NewRing(nodes)}
-	if len(nodes) == 0 {
+	l := &layout{roster: roster, ring: roster.Ring(), replaced: make(chan struct{})}
+	in := roster.Count(In)
+	if in == 0 {
 		return l
 	}
+	seats := voterCount(l.ring.Len())
 	// Sixteen draws are too few to even out, so the least busy voter leads.
 	led := map[placement.NodeID]int{}
 	for shard := range Shard(ShardCount) {
-		l.voters[shard] = l.ring.Order([]byte{'s', byte(shard)})[:voterCount(len(nodes))]
-		l.leaders[shard] = slices.MinFunc(l.voters[shard], func(a, b placement.NodeID) int { return led[a] - led[b] })
+		l.voters[shard] = l.ring.Order([]byte{'s', byte(shard)})[:seats]
+		l.leaders[shard] = slices.MinFunc(l.voters[shard][:min(seats, in)], func(a, b placement.NodeID) int { return led[a] - led[b] })
 		led[l.leaders[shard]]++
 	}
 	return l
 }
+
+// RosterChanged is closed when this node's copy next changes. Take the channel
+// before reading Roster, so that no change is missed.
+func (c *Catalog) RosterChanged() <-chan struct{} { return c.layout.Load().replaced }
 
 // Roster returns this node's copy, which needs no other node and may be stale.
 func (c *Catalog) Roster() Roster { return c.layout.Load().roster }
@@ -113,21 +196,42 @@ func (c *Catalog) FetchRoster(ctx context.Context) (Roster, error) {
 	return roster, c.adoptRoster(roster)
 }
 
-// Register adds a member to the roster, or updates its line.
+// Register adds a member to the roster, or updates its line but for the state.
 func (c *Catalog) Register(ctx context.Context, member Member) error {
+	return c.ChangeRoster(ctx, func(roster Roster) (Roster, error) { return roster.Admit(member) })
+}
+
+// Admit is With for what a node says of itself: it keeps the state, and refuses
+// another member's name.
+func (r Roster) Admit(member Member) (Roster, error) {
+	if other, taken := r.Named(member.Name); taken && other.ID != member.ID {
+		return r, ErrNameTaken.Errorf("the cluster already has a node named %q, at %s; choose another with --name", member.Name, other.Addr)
+	}
+	listed, _ := r.Member(member.ID)
+	if member.State = listed.State; member == listed {
+		return r, nil
+	}
+	return r.With(member), nil
+}
+
+// ChangeRoster replaces the current roster with what change makes of it, by
+// compare-and-swap: change may run more than once.
+func (c *Catalog) ChangeRoster(ctx context.Context, change func(Roster) (Roster, error)) error {
 	ctx, cancel := c.withTimeout(ctx)
 	defer cancel()
 	for {
-		roster, err := c.FetchRoster(ctx)
-		if err != nil || slices.Contains(roster.Members, member) {
+		old, err := c.FetchRoster(ctx)
+		if err != nil {
 			return err
 		}
-		others := slices.DeleteFunc(slices.Clone(roster.Members), func(other Member) bool { return other.ID == member.ID })
-		if at := slices.IndexFunc(others, func(other Member) bool { return other.Name == member.Name }); at >= 0 {
-			return ErrNameTaken.Errorf("the cluster already has a node named %q, at %s; choose another name", member.Name, others[at].Addr)
+		roster, err := change(old)
+		if err != nil || bytes.Equal(Encode(roster), Encode(old)) {
+			return err
 		}
-		roster.Members = append(others, member)
-		roster.Version, err = c.Commit(ctx, Put(rosterKey, Encode(roster)).IfVersion(roster.Version))
+		if roster.Count(In) == 0 {
+			return errors.New("no other node could hold the data; add a node first")
+		}
+		roster.Version, err = c.Commit(ctx, Put(rosterKey, Encode(roster)).IfVersion(old.Version))
 		if errors.Is(err, fsys.ErrConflict) {
 			continue
 		}
@@ -169,7 +273,7 @@ func (c *Catalog) adoptRoster(roster Roster) error {
 	if err := c.db.Set(rosterCopyKey, Encode(roster), pebble.Sync); err != nil {
 		return err
 	}
-	c.layout.Store(newLayout(roster))
+	close(c.layout.Swap(newLayout(roster)).replaced)
 	c.post(func() {}) // wakes the loop to move seats
 	return nil
 }

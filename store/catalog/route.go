@@ -146,6 +146,8 @@ func (c *Catalog) giveUp(ctx context.Context, shard Shard, answered map[placemen
 type ShardStatus struct {
 	Leader placement.NodeID
 	Voters []placement.NodeID
+	// Seated means that the voters are those the roster asks for.
+	Seated bool
 	// Settled means that the voters and the leader are those the roster asks for.
 	Settled bool
 }
@@ -159,8 +161,8 @@ func (c *Catalog) Shards(ctx context.Context) ([ShardCount]ShardStatus, error) {
 	err := EachShard(func(shard Shard) error {
 		reply, leader, err := c.readOnce(ctx, shard, Query{})
 		if reply.Seating != nil {
-			settled := leader == target.leaders[shard] && reply.Seating.matches(target.voters[shard])
-			statuses[shard] = ShardStatus{Leader: leader, Voters: reply.Seating.voters(), Settled: settled}
+			seated := reply.Seating.matches(target.voters[shard])
+			statuses[shard] = ShardStatus{Leader: leader, Voters: reply.Seating.voters(), Seated: seated, Settled: seated && leader == target.leaders[shard]}
 		}
 		return err
 	})

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"github.com/mrnode/mrnode/node/client"
+)
+
+// leaveLineInterval keeps the lines of a long leave few enough for a log.
+const leaveLineInterval = 2 * time.Second
+
+func newLeaveCommand(cluster *clusterFlags) *cobra.Command {
+	var cancel bool
+	cmd := &cobra.Command{
+		Use:   "leave",
+		Short: "Hand this node's data and roles over, then stop it",
+		Long: `Hand a node's data and roles over to the others, then stop it.
+
+The leave goes on if this command is interrupted or the node restarts. Run the
+command again to follow it.`,
+		Example: "  mrnode leave\n  mrnode leave --node old-machine --token TOKEN\n  mrnode leave --cancel",
+		Args:    takes(0, 0),
+		PreRunE: func(*cobra.Command, []string) error {
+			if cluster.dir == "" && len(splitList(cmp.Or(cluster.nodes, os.Getenv(envNode)))) > 1 {
+				return usagef("name the one node that is to leave, with --node or --dir")
+			}
+			return nil
+		},
+		RunE: cluster.run(func(cmd *cobra.Command, c *client.Client, _ []string) error {
+			if cancel {
+				return c.Stay(cmd.Context())
+			}
+			var shown client.LeaveProgress
+			var shownAt time.Time
+			return c.Leave(cmd.Context(), func(now client.LeaveProgress) {
+				if now.Done || now != shown && time.Since(shownAt) >= leaveLineInterval {
+					fmt.Fprintln(cmd.ErrOrStderr(), describeLeave(now))
+					shown, shownAt = now, time.Now()
+				}
+			})
+		}),
+	}
+	cmd.Flags().BoolVar(&cancel, "cancel", false, "end a leave that has not finished")
+	return cmd
+}
+
+func describeLeave(left client.LeaveProgress) string {
+	if left.Done {
+		return left.Name + " has left the cluster. Its folders can be deleted."
+	}
+	line := fmt.Sprintf("%s is leaving: %s (%s) left to move", left.Name, english.Plural(int(left.Blocks), "block", ""), humanize.IBytes(uint64(left.Bytes)))
+	if left.Shards > 0 {
+		line += ", and " + english.Plural(left.Shards, "shard", "") + " of the catalog"
+	}
+	if left.Obstacle != "" {
+		line += "; trying again after: " + left.Obstacle
+	}
+	return line
+}
+
+func newRemoveCommand(cluster *clusterFlags) *cobra.Command {
+	var force bool
+	cmd := &cobra.Command{
+		Use:   "remove NAME",
+		Short: "Forget a node that is gone for good",
+		Long: `Forget a node that is gone for good, and restore its data at once.
+
+It first names the files with blocks that no running node has. If there are any,
+it stops there unless --force is given.`,
+		Example: "  mrnode remove old-machine",
+		Args:    takes(1, 1),
+		RunE: cluster.run(func(cmd *cobra.Command, c *client.Client, args []string) error {
+			ctx, name := cmd.Context(), args[0]
+			if err := c.CheckRemoveNode(ctx, name); err != nil {
+				return err
+			}
+			lost := 0
+			if _, err := c.Fsck(ctx, "/", client.FsckOptions{OnDamage: func(path string, counts client.BlockCounts) {
+				if counts.Missing > 0 {
+					lost++
+					printDamage(cmd.OutOrStdout(), path, client.BlockCounts{Blocks: counts.Blocks, Missing: counts.Missing})
+				}
+			}}); err != nil {
+				return err
+			}
+			files := english.Plural(lost, "file", "")
+			if lost > 0 && !force {
+				return fmt.Errorf("%s would be lost; start %s and run `mrnode leave` there, or accept the loss with --force", files, name)
+			}
+			fmt.Fprintf(cmd.ErrOrStderr(), "Removing %s loses %s.\n", name, files)
+			return c.RemoveNode(ctx, name)
+		}),
+	}
+	cmd.Flags().BoolVarP(&force, "force", "f", false, "remove the node even if files are lost")
+	return cmd
+}

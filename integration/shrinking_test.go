@@ -1,0 +1,100 @@
+package integration
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestALeaveOutlastsInterruptions(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 4, "--repair-rate", "16KiB")
+	c.putMixed(0, "/three")
+	c.putMixed(0, "/one", "--replication", "1")
+	founder := c.Nodes[0]
+	isLeaving := func() bool { return statusOf(t, c.via(1))[0].State == "leaving" }
+
+	cancelled := spawn(t, c.via(0).command("leave"))
+	eventually(t, "n0 is leaving", isLeaving)
+	c.via(0).ok("leave", "--cancel")
+	if ended := cancelled.wait(); ended.status != 1 || !strings.Contains(ended.stderr, "cancelled") {
+		t.Errorf("leave: status %d and %q", ended.status, ended.stderr)
+	}
+	eventually(t, "n0 stays", func() bool { return !isLeaving() })
+
+	interrupted := spawn(t, c.via(0).command("leave"))
+	eventually(t, "n0 is leaving", isLeaving)
+	interrupted.Kill()
+	c.putMixed(0, "/meanwhile", "--replication", "1")
+	for _, node := range c.Nodes {
+		node.Kill()
+	}
+	for i := range c.Nodes {
+		c.restart(i, "--repair-rate", "1GiB")
+	}
+	eventually(t, "n0 stops", func() bool { return !founder.Running() })
+	c.outside().fails(1, "has left", "start", "--dir", founder.Dir)
+	check(t, os.RemoveAll(founder.Dir))
+	requireStates(t, c.via(1), "n1:alive n2:alive n3:alive")
+	c.via(1).ok("fsck", "--verify")
+	for _, path := range []string{"/one", "/three", "/meanwhile"} {
+		c.requireMixed(2, path)
+	}
+}
+
+func TestAClusterShrinksToOneNode(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3)
+	c.putMixed(0, "/data", "--replication", "1")
+	c.Nodes[2].Kill()
+	c.via(0).fails(1, "n2 is down", "leave")
+	c.restart(2)
+	check(t, c.AwaitGossip(t.Context()))
+
+	for i, sh := range []shell{c.via(0), c.remote(1)} {
+		ended := sh.run("leave")
+		if ended.requireOK(); !strings.Contains(ended.stderr, "left to move") || !strings.Contains(ended.stderr, "has left") {
+			t.Errorf("leave printed %q", ended.stderr)
+		}
+		eventually(t, "the node stops", func() bool { return !c.Nodes[i].Running() })
+	}
+	c.via(2).fails(1, "no other node could hold the data", "leave")
+	requireStates(t, c.via(2), "n2:alive")
+	c.via(2).ok("fsck", "--verify")
+	c.requireMixed(2, "/data")
+}
+
+func TestRemoveSaysWhatWouldBeLost(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 4)
+	c.putMixed(0, "/three")
+	c.putMixed(0, "/one", "--replication", "1")
+	c.via(0).fails(1, "n3 is running", "remove", "n3")
+	c.via(0).fails(1, `no node named "n9"`, "remove", "n9")
+	gone := c.Nodes[3]
+	gone.Kill()
+
+	refused := c.via(0).run("remove", "n3")
+	refused.requireFailure(1, "would be lost")
+	if !strings.Contains(refused.stdout, "/one/large: ") || strings.Contains(refused.stdout, "/three") {
+		t.Errorf("remove names these files:\n%s", refused.stdout)
+	}
+	c.via(0).ok("remove", "n3", "--force")
+	requireStates(t, c.via(0), "n0:alive n1:alive n2:alive")
+	awaitHealth(t, c.via(1), "/three")
+	if health := fsck(t, c.via(1)); health.Missing == 0 {
+		t.Errorf("fsck says %+v", health)
+	}
+
+	returned := c.outside().run("start", "--dir", gone.Dir, "--listen", c.freeAddr())
+	if returned.status != 1 || !strings.Contains(returned.stderr, "was removed") {
+		t.Errorf("a removed node ends with status %d and %q", returned.status, returned.stderr)
+	}
+	if slices.ContainsFunc(statusOf(t, c.via(0)), func(node nodeJSON) bool { return node.Name == "n3" }) {
+		t.Error("the removed node is listed again")
+	}
+	startByHand(t, c.outside(), gone.Dir, "join", c.Nodes[0].Addr, "--readmit")
+	awaitHealth(t, c.via(1), "--verify")
+	c.requireMixed(0, "/one")
+}
