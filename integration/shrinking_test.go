@@ -49,8 +49,24 @@ func TestAClusterShrinksToOneNode(t *testing.T) {
 	c.putMixed(0, "/data", "--replication", "1")
 	c.Nodes[2].Kill()
 	c.via(0).fails(1, "n2 is down", "leave")
-	c.restart(2)
-	check(t, c.AwaitGossip(t.Context()))
+	c.via(2).fails(1, "no node runs", "leave")
+	c.remote(2).fails(1, "name the one node", "leave", "--node", c.Nodes[2].Addr+","+c.Nodes[1].Addr)
+	c.restart(2, "--reserve", "1000TiB")
+	c.Nodes[1].Kill()
+	c.restart(1, "--reserve", "1000TiB")
+	awaitRoom := func(nodes int) {
+		eventually(t, "n0 knows who has room", func() bool {
+			status := slices.DeleteFunc(statusOf(t, c.via(0)), func(node nodeJSON) bool { return node.State != "alive" })
+			return len(status) == 3 && len(slices.DeleteFunc(status, func(node nodeJSON) bool { return node.Free == 0 })) == nodes
+		})
+	}
+	awaitRoom(1)
+	c.via(0).fails(1, "cannot hold the data", "leave")
+	for i := 1; i < 3; i++ {
+		c.Nodes[i].Kill()
+		c.restart(i, "--reserve", "1MiB")
+	}
+	awaitRoom(3)
 
 	for i, sh := range []shell{c.via(0), c.remote(1)} {
 		ended := sh.run("leave")

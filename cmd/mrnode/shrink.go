@@ -1,9 +1,7 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -27,12 +25,6 @@ The leave goes on if this command is interrupted or the node restarts. Run the
 command again to follow it.`,
 		Example: "  mrnode leave\n  mrnode leave --node old-machine --token TOKEN\n  mrnode leave --cancel",
 		Args:    takes(0, 0),
-		PreRunE: func(*cobra.Command, []string) error {
-			if cluster.dir == "" && len(splitList(cmp.Or(cluster.nodes, os.Getenv(envNode)))) > 1 {
-				return usagef("name the one node that is to leave, with --node or --dir")
-			}
-			return nil
-		},
 		RunE: cluster.run(func(cmd *cobra.Command, c *client.Client, _ []string) error {
 			if cancel {
 				return c.Stay(cmd.Context())

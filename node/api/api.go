@@ -34,4 +34,6 @@ type Contacts struct {
 	Token string
 	// Addrs are all the members', with those that seem alive first.
 	Addrs []string
+	// Name is that of the node that answers.
+	Name string
 }

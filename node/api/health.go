@@ -6,11 +6,12 @@ import "github.com/mrnode/mrnode/gossip/rpc"
 const (
 	// Fsck sends a Finding for each file that is not whole, then one with the totals.
 	Fsck rpc.StreamMethod[FsckRequest] = "cluster.fsck"
-	// Leave makes the node that is asked leave, and sends a LeaveProgress now and
-	// then. The client closes its side when it has seen Done, and the node stops.
-	Leave rpc.StreamMethod[rpc.Empty] = "cluster.leave"
+	// Leave makes the node that is asked leave, if it has the given name, and sends a
+	// LeaveProgress now and then. The client closes its side when it has seen Done,
+	// and the node stops.
+	Leave rpc.StreamMethod[string] = "cluster.leave"
 	// Stay ends a leave that has not finished.
-	Stay       rpc.Method[rpc.Empty, rpc.Empty]         = "cluster.stay"
+	Stay       rpc.Method[string, rpc.Empty]            = "cluster.stay"
 	RemoveNode rpc.Method[RemoveNodeRequest, rpc.Empty] = "cluster.remove"
 )
 

@@ -28,6 +28,8 @@ type doors struct {
 	// reachable from here.
 	given, members []string
 	closed         bool
+	// chosen is the name of the node that the user picked, if that was a single one.
+	chosen string
 }
 
 // open is the client's rpc.Dialer.
@@ -93,6 +95,9 @@ func (d *doors) learn(ctx context.Context, peer *rpc.Client) error {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if len(d.members) == 0 && len(d.given) <= 1 {
+		d.chosen = contacts.Name
+	}
 	d.token, d.members = cmp.Or(d.token, contacts.Token), contacts.Addrs
 	return nil
 }

@@ -73,11 +73,25 @@ type LeaveProgress struct {
 	Done     bool
 }
 
-// Leave has the node that the client is connected to hand over its data and
+// chosenNode refuses to guess, as a client moves between nodes.
+func (c *Client) chosenNode() (string, error) {
+	c.doors.mu.Lock()
+	defer c.doors.mu.Unlock()
+	if c.doors.chosen == "" {
+		return "", errors.New("name the one node that is meant, with --dir or a single --node")
+	}
+	return c.doors.chosen, nil
+}
+
+// Leave has the one node that Connect was pointed at hand over its data and
 // roles, and stop. Once watch has been called, the leave goes on without the
 // client and across restarts of the node; calling Leave again follows it.
 func (c *Client) Leave(ctx context.Context, watch func(LeaveProgress)) error {
-	stream, err := api.Leave.Open(ctx, c.peer, rpc.Empty{})
+	name, err := c.chosenNode()
+	if err != nil {
+		return err
+	}
+	stream, err := api.Leave.Open(ctx, c.peer, name)
 	if err != nil {
 		return readError(err)
 	}
@@ -99,7 +113,10 @@ func (c *Client) Leave(ctx context.Context, watch func(LeaveProgress)) error {
 
 // Stay ends a leave that has not finished.
 func (c *Client) Stay(ctx context.Context) error {
-	_, err := api.Stay.Call(ctx, c.peer, rpc.Empty{})
+	name, err := c.chosenNode()
+	if err == nil {
+		_, err = api.Stay.Call(ctx, c.peer, name)
+	}
 	return writeError(err)
 }
 

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"time"
 
@@ -21,7 +22,10 @@ const (
 func (s *Server) registerHealth(mux *rpc.Mux) {
 	api.Fsck.Handle(mux, s.fsck)
 	api.Leave.Handle(mux, s.leave)
-	api.Stay.Handle(mux, func(ctx context.Context, _ rpc.Empty) (rpc.Empty, error) {
+	api.Stay.Handle(mux, func(ctx context.Context, name string) (rpc.Empty, error) {
+		if err := s.checkNamed(name); err != nil {
+			return rpc.Empty{}, err
+		}
 		return rpc.Empty{}, s.Store.Repair().Stay(ctx)
 	})
 	api.RemoveNode.Handle(mux, func(ctx context.Context, request api.RemoveNodeRequest) (rpc.Empty, error) {
@@ -49,18 +53,28 @@ func (s *Server) fsck(ctx context.Context, request api.FsckRequest, stream *rpc.
 }
 
 // leave outlasts its work, so that the stream's end tells the client that the node stops.
-func (s *Server) leave(ctx context.Context, _ rpc.Empty, stream *rpc.Stream) error {
-	err := s.followLeave(ctx, stream)
+func (s *Server) leave(ctx context.Context, name string, stream *rpc.Stream) error {
+	err := s.followLeave(ctx, name, stream)
 	if err == nil {
 		<-ctx.Done()
 	}
 	return err
 }
 
-func (s *Server) followLeave(ctx context.Context, stream *rpc.Stream) error {
+// checkNamed guards against a client that has moved on from the node that it meant.
+func (s *Server) checkNamed(name string) error {
+	if self, listed := s.Store.Self(); !listed || self.Name != name {
+		return fmt.Errorf("%s does not answer; start it, or see `mrnode remove`", name)
+	}
+	return nil
+}
+
+func (s *Server) followLeave(ctx context.Context, name string, stream *rpc.Stream) error {
 	s.farewells.RLock()
 	defer s.farewells.RUnlock()
-	self, _ := s.Store.Self()
+	if err := s.checkNamed(name); err != nil {
+		return err
+	}
 	if err := s.Store.Repair().Leave(ctx); err != nil {
 		return err
 	}
@@ -70,7 +84,7 @@ func (s *Server) followLeave(ctx context.Context, stream *rpc.Stream) error {
 		if listed && now.State != catalog.Leaving {
 			return errLeaveCancelled
 		}
-		progress := api.LeaveProgress{Name: self.Name, Blocks: left.Blocks, Bytes: left.Bytes, Shards: left.Shards, Obstacle: left.Obstacle, Done: !listed}
+		progress := api.LeaveProgress{Name: name, Blocks: left.Blocks, Bytes: left.Bytes, Shards: left.Shards, Obstacle: left.Obstacle, Done: !listed}
 		if err := rpc.Send(stream, progress); err != nil {
 			return err
 		}

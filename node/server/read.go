@@ -246,5 +246,6 @@ func (s *Server) contacts(context.Context, rpc.Empty) (api.Contacts, error) {
 	}
 	// The clients of a node that dies spread over the others.
 	rand.Shuffle(len(alive), func(i, j int) { alive[i], alive[j] = alive[j], alive[i] })
-	return api.Contacts{Token: s.Secret.Token(), Addrs: append(alive, failed...)}, nil
+	self, _ := s.Store.Self()
+	return api.Contacts{Name: self.Name, Token: s.Secret.Token(), Addrs: append(alive, failed...)}, nil
 }
