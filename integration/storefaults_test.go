@@ -161,6 +161,7 @@ func TestRemovalFreesTheSpaceOnEveryNode(t *testing.T) {
 		t.Errorf("%d replicas, want 2 of each of 4 blocks", count)
 	}
 	c.via(1).ok("fs", "rm", "-r", "/folder")
+	c.via(2).ok("fs", "expunge")
 	eventually(t, "the replicas are deleted", func() bool { return replicas() == 0 })
 }
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"time"
 
 	"github.com/mrnode/mrnode/store/catalog"
@@ -10,12 +11,13 @@ import (
 const collectRetry = 10 * time.Second
 
 // runCollector deletes the local blocks that the reaper's deletions missed:
-// while this node was away, or because they were still being written.
+// while this node was away, or because they were still being written. It also
+// ends the time of what is in the trash.
 func (s *Store) runCollector() {
 	for wait := s.tuning.ReapInterval; s.pause(wait); {
 		wait = s.tuning.CollectInterval
-		if err := s.collect(); err != nil {
-			s.logger.Debug("the search for dead blocks was interrupted", "error", err)
+		if err := errors.Join(s.expireTrash(time.Now()), s.collect()); err != nil {
+			s.logger.Debug("the search for old trash and dead blocks was interrupted", "error", err)
 			wait = min(wait, collectRetry)
 		}
 	}

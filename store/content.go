@@ -84,24 +84,42 @@ func (s *Store) openContents(ctx context.Context, by owner, shard catalog.Shard,
 	return parts, catalog.Harmless(err)
 }
 
-// linkFile plans a file of open contents. The check of their versions is what
-// makes publishing lose to abandoning, and to an earlier publication.
+// linkFile plans a file of open contents, or with options.Append adds them to one.
 func (t *tree) linkFile(name string, parts []part, options WriteOptions) error {
-	if t.isRepeat(name, options.Origin) {
-		return nil
-	}
-	published := slices.Clone(parts)
-	for i := range published {
-		published[i].OpenVersion = 0
-	}
-	if err := t.link(t.slot(name), entryRecord{Parts: published, ModTime: options.ModTime, Origin: options.Origin}, options.Overwrite); err != nil {
-		return err
+	at := t.slot(name)
+	record := entryRecord{ModTime: options.ModTime, attributes: options.attributes, Replication: options.Replication, Origin: options.Origin}
+	extends := options.Append && at.record != nil
+	if extends {
+		switch record = *at.record; {
+		case at.isFolder():
+			return pathError(t.op, name, ErrIsDir)
+		case len(record.Parts) >= MaxAppends:
+			return pathError(t.op, name, invalid("a file takes at most %d appends; its copy, made with `mrnode fs cp`, takes as many again", MaxAppends))
+		}
+		record.ModTime, record.Parts = t.now, slices.Clip(record.Parts)
 	}
 	for _, p := range parts {
-		record := contentRecord{Published: true, Replication: options.Replication, BlockBytes: p.BlockBytes, Size: p.Size}
-		t.ops = linkOwner.claim(append(t.ops, catalog.Put(p.Content.key(), catalog.Encode(record)).IfVersion(p.OpenVersion)), p.Content)
+		if p.OpenVersion = 0; extends {
+			p.WriteID = options.WriteID
+		}
+		record.Parts = append(record.Parts, p)
+	}
+	if extends {
+		t.set(at, &record)
+	} else if err := t.link(at, record, options.Overwrite); err != nil {
+		return err
+	}
+	// The check of the versions is what makes publishing lose to abandoning, and to
+	// an earlier publication.
+	for _, p := range parts {
+		t.ops = linkOwner.claim(append(t.ops, p.publish(record.replication()).IfVersion(p.OpenVersion)), p.Content)
 	}
 	return nil
+}
+
+func (p part) publish(replication int) catalog.Op {
+	record := contentRecord{Published: true, Replication: replication, BlockBytes: p.BlockBytes, Size: p.Size}
+	return catalog.Put(p.Content.key(), catalog.Encode(record))
 }
 
 // dropClaims also declares dead each content that is left without a claim.

@@ -79,7 +79,7 @@ func (s *Store) Publish(ctx context.Context, publication fsys.Publication) (fsys
 	}
 	version, err := s.change(ctx, "publish", []string{dir}, func(t *tree) error {
 		t.ops = swapOps(record)
-		if err := t.createFolder(t.slot(dir), hashShard(record.Job)); err != nil {
+		if err := t.createFolder(t.slot(dir), hashShard(record.Job), entryRecord{}); err != nil {
 			return err
 		}
 		for name, parts := range files {

@@ -1,10 +1,12 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"iter"
 	"path"
+	"time"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/store/catalog"
@@ -72,7 +74,9 @@ func (s *Store) ListPage(ctx context.Context, dir fsys.Entry, after string) (pag
 		if err != nil {
 			return nil, false, pathError("list", dir.Path, err)
 		}
-		page = append(page, record.entry(path.Join(dir.Path, item.Name[len(prefix.Name):])))
+		if name := path.Join(dir.Path, item.Name[len(prefix.Name):]); name != TrashRoot {
+			page = append(page, record.entry(name))
+		}
 	}
 	return page, answer.More, nil
 }
@@ -80,43 +84,98 @@ func (s *Store) ListPage(ctx context.Context, dir fsys.Entry, after string) (pag
 // Mkdir creates a folder. With parents, it also creates those that lead to it,
 // and accepts a folder that exists.
 func (s *Store) Mkdir(ctx context.Context, name string, parents bool) error {
-	return s.changeOne(ctx, "mkdir", name, func(t *tree, at *slot) error {
+	return only(s.changeEach(ctx, "mkdir", []string{name}, nil, func(t *tree, at *slot) error {
 		switch {
 		case at.isFolder() && parents:
 			return nil
 		case at.record != nil:
 			return pathError(t.op, at.path, fs.ErrExist)
 		case !parents:
-			if _, err := t.existing(at.parent.path); err != nil {
+			if err := t.requireFolder(at.parent); err != nil {
 				return err
 			}
 		}
 		return t.ensureFolder(at)
+	}))
+}
+
+// ErrNotEmpty means that an operation for empty files or folders met another.
+const ErrNotEmpty rpc.Kind = "is not empty"
+
+// Touch creates empty files in folders that exist. It renews the time of one that
+// is empty already. It returns an error, or nil, for each name.
+func (s *Store) Touch(ctx context.Context, names []string) ([]error, error) {
+	return s.changeEach(ctx, "touch", names, nil, func(t *tree, at *slot) error {
+		switch {
+		case at.isFolder():
+			return pathError(t.op, at.path, ErrIsDir)
+		case at.record == nil:
+			if err := t.requireFolder(at.parent); err != nil {
+				return err
+			}
+			return t.link(at, entryRecord{}, false)
+		case len(at.record.Parts) > 0:
+			return pathError(t.op, at.path, ErrNotEmpty.Errorf("Not a zero-length file"))
+		}
+		at.record.ModTime = t.now
+		t.set(at, at.record)
+		return nil
 	})
 }
 
 // Remove unlinks a file or, if recursive, a folder with all that is in it. That
 // is one write whatever the size; the space is freed in the background.
 func (s *Store) Remove(ctx context.Context, name string, recursive bool) error {
-	return s.changeOne(ctx, "remove", name, func(t *tree, at *slot) error {
-		if _, err := t.existing(at.path); err != nil {
+	return only(s.RemoveEach(ctx, []string{name}, RemoveOptions{Recursive: recursive}))
+}
+
+// RemoveOptions say what may be removed, and how.
+type RemoveOptions struct {
+	Recursive bool
+	// ToTrash keeps what is removed for TrashTime, unless it is in the trash.
+	ToTrash bool
+}
+
+// RemoveEach removes many names in one step. It returns an error, or nil, for each.
+func (s *Store) RemoveEach(ctx context.Context, names []string, options RemoveOptions) ([]error, error) {
+	var inBin func(name string) string
+	if options.ToTrash {
+		bin := binAt(userOf(ctx), time.Now())
+		inBin = func(name string) string { return path.Join(bin, name) }
+	}
+	return s.changeEach(ctx, "remove", names, inBin, func(t *tree, at *slot) error {
+		if err := t.requireEntry(at, "removed"); err != nil {
 			return err
 		}
 		switch {
-		case at.parent == nil:
-			return pathError(t.op, at.path, invalid("the root cannot be removed"))
-		case at.isFolder() && !recursive:
+		case at.isFolder() && !options.Recursive:
 			return pathError(t.op, at.path, ErrIsDir)
+		case options.ToTrash && !inTrash(at.path):
+			return t.moveToTrash(at, t.slot(inBin(at.path)))
 		}
-		t.replace(at, catalog.Delete(at.key()))
+		t.release(at)
+		t.set(at, nil)
 		return nil
 	})
 }
 
-func (s *Store) changeOne(ctx context.Context, op, name string, plan func(*tree, *slot) error) error {
-	name, err := cleanPath(op, name)
-	if err == nil {
-		_, err = s.change(ctx, op, []string{name}, func(t *tree) error { return plan(t, t.slot(name)) })
-	}
-	return err
+// RemoveEmpty removes a folder that holds nothing at that moment.
+func (s *Store) RemoveEmpty(ctx context.Context, name string) error {
+	return only(s.changeEach(ctx, "rmdir", []string{name}, nil, func(t *tree, at *slot) error {
+		if err := cmp.Or(t.requireEntry(at, "removed"), t.requireFolder(at)); err != nil {
+			return err
+		}
+		folder := *at.record.Folder
+		entries := folder.entryKey("")
+		first, err := s.catalog.Read(ctx, entries.Shard, catalog.Query{Range: catalog.Range{Prefix: entries.Name, Limit: 1}})
+		if err != nil {
+			return err
+		}
+		if len(first.Page) > 0 {
+			return pathError(t.op, at.path, ErrNotEmpty.Errorf("Directory is not empty"))
+		}
+		t.set(at, nil)
+		t.ops = append(t.ops, catalog.CheckUnused(entries), catalog.Delete(folder.key()))
+		return nil
+	}))
 }

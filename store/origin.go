@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -17,10 +18,13 @@ type Origin struct {
 	SourceTime int64 `cbor:"21,keyasint,omitempty"`
 }
 
-// isRepeat reports whether the same put has published this file before.
+// isRepeat reports whether the same put or append has reached this file before.
 func (t *tree) isRepeat(name string, origin Origin) bool {
 	record := t.slot(name).record
-	return record != nil && origin.WriteID != 0 && record.WriteID == origin.WriteID
+	if record == nil || origin.WriteID == 0 {
+		return false
+	}
+	return record.WriteID == origin.WriteID || slices.ContainsFunc(record.Parts, func(p part) bool { return p.WriteID == origin.WriteID })
 }
 
 // Source describes the local file that would be put at Path.

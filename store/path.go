@@ -21,6 +21,12 @@ const (
 // ErrIsDir means that an operation for files met a folder.
 const ErrIsDir rpc.Kind = "is a directory"
 
+// isBelow takes clean paths.
+func isBelow(name, folder string) bool {
+	rest, found := strings.CutPrefix(name, folder)
+	return found && rest != "" && (rest[0] == '/' || folder == "/")
+}
+
 func pathError(op, name string, cause error) error {
 	return &fs.PathError{Op: op, Path: name, Err: cause}
 }

@@ -76,6 +76,8 @@ type part struct {
 	BlockBytes int64     `cbor:"3,keyasint"`
 	// OpenVersion is the version of the open record, until the part is published.
 	OpenVersion uint64 `cbor:"4,keyasint,omitempty"`
+	// WriteID is that of the append that added the part.
+	WriteID uint64 `cbor:"5,keyasint,omitempty"`
 }
 
 type contentRecord struct {
@@ -94,12 +96,23 @@ type entryRecord struct {
 	ModTime int64  `cbor:"3,keyasint,omitempty"` // Unix nanoseconds
 	attributes
 	Origin
+	// Replication repeats what the contents' records say, which spares a listing
+	// the reading of them. Zero means the default.
+	Replication int `cbor:"7,keyasint,omitempty"`
+}
+
+func (r entryRecord) replication() int {
+	if r.Folder != nil {
+		return 0
+	}
+	return cmp.Or(r.Replication, defaultOptions.Replication)
 }
 
 func (r entryRecord) entry(path string) fsys.Entry {
 	entry := fsys.Entry{Path: path, IsDir: r.Folder != nil, ModTime: r.ModTime}
 	if path != "" {
 		entry.Owner, entry.Group, entry.Mode = cmp.Or(r.Owner, defaultOwner), cmp.Or(r.Group, defaultGroup), r.mode()
+		entry.Replication = r.replication()
 	}
 	for _, p := range r.Parts {
 		entry.Size += p.Size

@@ -25,6 +25,8 @@ type slot struct {
 	record  *entryRecord
 	// guarded means that the change cannot land in this folder once it is sealed.
 	guarded bool
+	// pinned means that the change cannot land once this entry has changed.
+	pinned bool
 }
 
 func (s *slot) isFolder() bool   { return s.record != nil && s.record.Folder != nil }
@@ -101,19 +103,23 @@ func (t *tree) existing(name string) (*slot, error) {
 }
 
 // ensureFolder plans a folder and its parents, where they are missing.
-func (t *tree) ensureFolder(at *slot) error {
+func (t *tree) ensureFolder(at *slot) error { return t.ensureFolderLike(at, entryRecord{}) }
+
+// ensureFolderLike gives a new folder the time and attributes of model.
+func (t *tree) ensureFolderLike(at *slot, model entryRecord) error {
 	switch {
 	case at.isFolder():
 		return nil
 	case at.record != nil:
 		return pathError(t.op, at.path, fsys.ErrNotDir)
 	}
-	return t.createFolder(at, rand.N[catalog.Shard](catalog.ShardCount))
+	return t.createFolder(at, rand.N[catalog.Shard](catalog.ShardCount), model)
 }
 
-func (t *tree) createFolder(at *slot, shard catalog.Shard) error {
+func (t *tree) createFolder(at *slot, shard catalog.Shard, record entryRecord) error {
 	id := folderID(randomID(shard))
-	if err := t.link(at, entryRecord{Folder: &id}, false); err != nil {
+	record.Folder = &id
+	if err := t.link(at, record, false); err != nil {
 		return err
 	}
 	t.ops, at.guarded = append(t.ops, catalog.Put(id.key(), nil)), true
@@ -129,25 +135,45 @@ func (t *tree) link(at *slot, record entryRecord, overwrite bool) error {
 	case at.isFolder():
 		return pathError(t.op, at.path, ErrIsDir)
 	}
+	if at.path == TrashRoot && record.Folder == nil {
+		return pathError(t.op, at.path, errTrashName)
+	}
 	if err := t.ensureFolder(at.parent); err != nil {
 		return err
 	}
-	record.ModTime, record.attributes = cmp.Or(record.ModTime, t.now), at.parent.record.newChild(t.user)
-	t.replace(at, catalog.Put(at.key(), catalog.Encode(record)))
-	at.record = &record
+	record.ModTime = cmp.Or(record.ModTime, t.now)
+	record.attributes = cmp.Or(record.attributes, at.parent.record.newChild(t.user))
+	t.release(at)
+	t.set(at, &record)
 	return nil
 }
 
-// replace plans op on a slot, if the slot is unchanged, and releases what it held.
-func (t *tree) replace(at *slot, op catalog.Op) {
+// set plans what a slot will hold, if it is unchanged. Nil empties it.
+func (t *tree) set(at *slot, record *entryRecord) {
+	op := catalog.Delete(at.key())
+	if record != nil {
+		op = catalog.Put(op.Key, catalog.Encode(record))
+	}
 	t.ops = append(t.ops, op.IfVersion(at.version))
 	if !at.parent.guarded {
 		t.ops, at.parent.guarded = append(t.ops, catalog.Check(at.parent.record.Folder.key()).IfPresent()), true
 	}
+	if record == nil && at.isFolder() {
+		for _, other := range t.slots {
+			if isBelow(other.path, at.path) {
+				*other = slot{path: other.path, parent: other.parent, depth: other.depth}
+			}
+		}
+	}
+	at.record = record
+}
+
+// release plans to free what a slot holds.
+func (t *tree) release(at *slot) {
 	if at.record != nil {
 		var release releaseRecord
 		release.add(*at.record)
-		t.ops = append(t.ops, release.enqueue(op.Key.Shard))
+		t.ops = append(t.ops, release.enqueue(at.key().Shard))
 	}
 }
 
@@ -177,4 +203,55 @@ func (s *Store) change(ctx context.Context, op string, paths []string, plan func
 		s.pause(rand.N(time.Duration(attempt+1) * time.Millisecond))
 	}
 	return 0, pathError(op, paths[0], errors.New("other writers keep changing it; try again"))
+}
+
+// changeEach plans a change to each name and commits them together. It returns
+// the reason for each that was left out; plan must not touch the tree if it
+// refuses. If related is not nil, it gives one more path that plan needs.
+func (s *Store) changeEach(ctx context.Context, op string, names []string, related func(name string) string, plan func(*tree, *slot) error) (refusals []error, err error) {
+	refusals = make([]error, len(names))
+	clean := make([]string, len(names))
+	var paths []string
+	for i, name := range names {
+		if clean[i], refusals[i] = cleanPath(op, name); refusals[i] != nil {
+			continue
+		}
+		if paths = append(paths, clean[i]); related != nil {
+			paths = append(paths, related(clean[i]))
+		}
+	}
+	_, err = s.change(ctx, op, paths, func(t *tree) error {
+		for i, name := range clean {
+			if name != "" {
+				refusals[i] = plan(t, t.slot(name))
+			}
+		}
+		return nil
+	})
+	return refusals, err
+}
+
+// only returns the outcome of a changeEach of one name.
+func only(refusals []error, err error) error {
+	if err != nil {
+		return err
+	}
+	return refusals[0]
+}
+
+// requireEntry refuses a slot that is empty, or is the root, which no entry names.
+func (t *tree) requireEntry(at *slot, done string) error {
+	if at.parent == nil {
+		return pathError(t.op, at.path, invalid("the root cannot be %s", done))
+	}
+	_, err := t.existing(at.path)
+	return err
+}
+
+// requireFolder refuses a slot that holds no folder.
+func (t *tree) requireFolder(at *slot) error {
+	if _, err := t.existing(at.path); err != nil || at.isFolder() {
+		return err
+	}
+	return pathError(t.op, at.path, fsys.ErrNotDir)
 }

@@ -37,6 +37,9 @@ func (s *Store) startUpload(ctx context.Context) owner {
 
 // linkUpload plans a file whose link takes over from the upload's claims.
 func (t *tree) linkUpload(upload owner, name string, parts []part, options WriteOptions) error {
+	if t.isRepeat(name, options.Origin) {
+		return nil // the claims stay, for the reaper to release
+	}
 	err := t.linkFile(name, parts, options)
 	for _, p := range parts {
 		t.ops = upload.unclaim(t.ops, p.Content)
@@ -72,7 +75,14 @@ func (s *Store) Create(ctx context.Context, name string, options WriteOptions) (
 	if options, err = options.complete(); err != nil {
 		return nil, err
 	}
-	shard, err := s.rehearse(ctx, []string{name}, func(t *tree) error { return t.linkFile(name, nil, options) })
+	shard, err := s.rehearse(ctx, []string{name}, func(t *tree) error {
+		if file := t.slot(name).record; options.Append && file != nil {
+			if options.Replication = file.replication(); len(file.Parts) > 0 {
+				options.BlockBytes = file.Parts[0].BlockBytes
+			}
+		}
+		return t.linkUpload("", name, nil, options)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -106,6 +116,8 @@ type BatchItem struct {
 	Data  []byte
 	// ModTime and SourceTime take the place of those in the batch's options.
 	ModTime, SourceTime int64
+
+	attributes attributes
 }
 
 // PutBatch stores files and folders, with any missing parents, at the cost of a
@@ -150,9 +162,10 @@ func (s *Store) putPage(ctx context.Context, items []BatchItem, options WriteOpt
 	plan := func(t *tree) (err error) {
 		for i := 0; i < len(items) && err == nil; i++ {
 			if items[i].IsDir {
-				err = t.ensureFolder(t.slot(paths[i]))
+				err = t.ensureFolderLike(t.slot(paths[i]), entryRecord{ModTime: items[i].ModTime, attributes: items[i].attributes})
 			} else {
 				options.ModTime, options.SourceTime = items[i].ModTime, items[i].SourceTime
+				options.attributes = items[i].attributes
 				err = t.linkUpload(upload, paths[i], partsOf[i], options)
 			}
 		}
@@ -176,7 +189,7 @@ func (s *Store) putPage(ctx context.Context, items []BatchItem, options WriteOpt
 		}
 	}
 	if _, err := s.blocks.WriteBatch(ctx, batch, options.Replication); err != nil {
-		return err
+		return s.explainFull(ctx, err)
 	}
 	_, err = s.change(ctx, "put", paths, plan)
 	return err

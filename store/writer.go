@@ -16,6 +16,8 @@ const (
 	DefaultBlockBytes = 128 << 20
 	// MinBlockBytes is a disk page: less saves nothing.
 	MinBlockBytes = 4 << 10
+	// MaxAppends keeps a file's entry, which each append rewrites, under 200 KiB.
+	MaxAppends = 4096
 )
 
 // WriteOptions say how to store a file. A zero field means its default.
@@ -27,6 +29,11 @@ type WriteOptions struct {
 	// ModTime is in Unix nanoseconds. The default is when the file appears.
 	ModTime int64
 	Origin
+	// Append adds to the end of whichever file has the path when the write
+	// finishes, atomically. That file's replication and block size hold.
+	Append bool
+
+	attributes attributes
 }
 
 var defaultOptions = WriteOptions{Replication: blocks.DefaultReplication, BlockBytes: DefaultBlockBytes}
@@ -35,8 +42,8 @@ func (o WriteOptions) complete() (WriteOptions, error) {
 	o.Replication = cmp.Or(o.Replication, defaultOptions.Replication)
 	o.BlockBytes = cmp.Or(o.BlockBytes, defaultOptions.BlockBytes)
 	switch {
-	case o.Replication < 1:
-		return o, invalid("the replication must be at least 1, not %d", o.Replication)
+	case o.Replication < 1 || o.Replication > MaxReplication:
+		return o, invalidReplication(o.Replication)
 	case o.BlockBytes < MinBlockBytes:
 		return o, invalid("the block size must be at least %d bytes, not %d", MinBlockBytes, o.BlockBytes)
 	}
@@ -85,7 +92,7 @@ func (w *contentWriter) Write(p []byte) (written int, err error) {
 			w.err = w.endBlock()
 		}
 	}
-	return written, w.err
+	return written, w.store.explainFull(w.ctx, w.err)
 }
 
 func (w *contentWriter) endBlock() error {
@@ -106,7 +113,7 @@ func (w *contentWriter) sync() error {
 	if w.err == nil {
 		w.err = cmp.Or(w.endBlock(), w.syncing.Wait())
 	}
-	return w.err
+	return w.store.explainFull(w.ctx, w.err)
 }
 
 // end frees the writer. Unless the content is to be kept, it also drops the

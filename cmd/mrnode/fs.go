@@ -23,6 +23,11 @@ Each command is also accepted with a leading dash. Relative paths start at
 		newPutCommand(cluster), newGetCommand(cluster), newCatCommand(cluster),
 		newLsCommand(cluster), newMkdirCommand(cluster), newRmCommand(cluster),
 	)
+	cmd.AddCommand(
+		newMvCommand(cluster), newCpCommand(cluster), newAppendCommand(cluster), newTouchzCommand(cluster),
+		newRmdirCommand(cluster), newExpungeCommand(cluster),
+		newSetrepCommand(cluster), newChmodCommand(cluster), newChownCommand(cluster),
+	)
 	return cmd
 }
 
@@ -127,46 +132,5 @@ func newMkdirCommand(cluster *clusterFlags) *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVarP(&parents, "parents", "p", false, "make missing parents, and accept a folder that exists")
-	return cmd
-}
-
-func newRmCommand(cluster *clusterFlags) *cobra.Command {
-	var recursive, force bool
-	cmd := &cobra.Command{
-		Use:     "rm [-r] [-f] PATH...",
-		Short:   "Remove files and folders, for good",
-		Example: "  mrnode fs rm -r /counts",
-		Args:    takes(1, unlimited),
-		RunE: cluster.run(func(cmd *cobra.Command, c *client.Client, args []string) error {
-			remove := c.Remove
-			if recursive {
-				remove = c.RemoveTree
-			}
-			unlessMissing := func(err error) error {
-				if force && errors.Is(err, fs.ErrNotExist) {
-					return nil
-				}
-				return err
-			}
-			return eachPath(args, func(pattern string) error {
-				matches, err := c.Glob(cmd.Context(), pattern)
-				if err != nil {
-					return unlessMissing(err)
-				}
-				return eachPath(matches, func(match client.FileInfo) error {
-					err := remove(cmd.Context(), match.Path)
-					if err == nil {
-						_, err = fmt.Fprintln(cmd.OutOrStdout(), "Deleted", match.Path)
-					}
-					return withHint(unlessMissing(err), client.ErrIsDir, "-r removes a folder")
-				})
-			})
-		}),
-	}
-	cmd.Flags().BoolVarP(&recursive, "recursive", "r", false, "remove folders with all that is in them")
-	cmd.Flags().BoolVarP(&recursive, "Recursive", "R", false, "")
-	_ = cmd.Flags().MarkHidden("Recursive")
-	cmd.Flags().BoolVarP(&force, "force", "f", false, "accept a path that is missing")
-	cmd.Flags().Bool("skipTrash", false, "for Hadoop's scripts: nothing goes to a trash in any case")
 	return cmd
 }

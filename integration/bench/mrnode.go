@@ -72,7 +72,7 @@ func (m *onCluster) collect(ctx context.Context, output string) error {
 	if err := m.command(ctx, "fs", "get", storedOutput, output); err != nil {
 		return err
 	}
-	return m.command(ctx, "fs", "rm", "-r", storedOutput)
+	return m.command(ctx, "fs", "rm", "-r", "-skipTrash", storedOutput)
 }
 
 // command reaches this cluster, whichever one the user's environment names.

@@ -17,8 +17,7 @@ const (
 	// Read sends what it has Opened, and then that version's bytes.
 	Read rpc.StreamMethod[ReadRequest] = "fs.read"
 
-	Mkdir  rpc.Method[MkdirRequest, rpc.Empty]  = "fs.mkdir"
-	Remove rpc.Method[RemoveRequest, rpc.Empty] = "fs.remove"
+	Mkdir rpc.Method[MkdirRequest, rpc.Empty] = "fs.mkdir"
 	// Put takes one file's bytes. The node sends rpc.Empty when it is ready for
 	// them, and publishes the file only after their clean end.
 	Put rpc.StreamMethod[PutRequest] = "fs.put"
@@ -78,12 +77,6 @@ type MkdirRequest struct {
 	User string
 }
 
-// RemoveRequest removes a file, or with Recursive a folder and all below it.
-type RemoveRequest struct {
-	Path      string
-	Recursive bool
-}
-
 // WriteOptions say how files are stored. A zero number means the default.
 type WriteOptions struct {
 	Overwrite   bool
@@ -91,6 +84,7 @@ type WriteOptions struct {
 	BlockBytes  int64
 	// WriteID makes a put safe to repeat: a file that has this id is left as it is.
 	WriteID uint64
+	Append  bool
 }
 
 // PutRequest makes one file, and its missing parents.

@@ -130,7 +130,11 @@ func receiveFiles[Request any](ctx context.Context, c *Client, method rpc.Stream
 
 // Mkdir makes a folder. Its parent must exist, and it must not.
 func (c *Client) Mkdir(ctx context.Context, path string) error {
-	return change(ctx, c, api.Mkdir, path, api.MkdirRequest{Path: Abs(path), User: userName()})
+	if path == "" {
+		return onPath(path, errEmptyPath)
+	}
+	_, err := api.Mkdir.Call(ctx, c.peer, api.MkdirRequest{Path: Abs(path), User: userName()})
+	return onPath(path, writeError(err))
 }
 
 // MkdirAll makes a folder and its parents, as far as they are missing.
@@ -144,22 +148,4 @@ func (c *Client) MkdirAll(ctx context.Context, path string) error {
 	}))
 }
 
-// Remove removes a file.
-func (c *Client) Remove(ctx context.Context, path string) error {
-	return change(ctx, c, api.Remove, path, api.RemoveRequest{Path: Abs(path)})
-}
-
-// RemoveTree removes a file, or a folder with all that is below it, in one step.
-func (c *Client) RemoveTree(ctx context.Context, path string) error {
-	return change(ctx, c, api.Remove, path, api.RemoveRequest{Path: Abs(path), Recursive: true})
-}
-
 var errEmptyPath = errors.New("the path is empty")
-
-func change[Request any](ctx context.Context, c *Client, method rpc.Method[Request, rpc.Empty], path string, request Request) error {
-	if path == "" {
-		return onPath(path, errEmptyPath)
-	}
-	_, err := method.Call(ctx, c.peer, request)
-	return onPath(path, writeError(err))
-}

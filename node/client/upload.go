@@ -26,6 +26,9 @@ type PutOptions struct {
 	Replication int
 	// BlockBytes is the size of a file's blocks. Zero means 128 MiB.
 	BlockBytes int64
+	// Append adds to the end of a file that exists, in one step. The file keeps its
+	// replication and block size.
+	Append bool
 	// KeepTimes gives each file the modification time of its local source.
 	KeepTimes bool
 	// Progress, if set, counts what has been done.
@@ -34,7 +37,7 @@ type PutOptions struct {
 
 // forWrite returns the options of one write, and of all its repeats.
 func (o PutOptions) forWrite() api.WriteOptions {
-	return api.WriteOptions{Overwrite: o.Overwrite, Replication: o.Replication, BlockBytes: o.BlockBytes, WriteID: rand.Uint64() | 1}
+	return api.WriteOptions{Overwrite: o.Overwrite, Append: o.Append, Replication: o.Replication, BlockBytes: o.BlockBytes, WriteID: rand.Uint64() | 1}
 }
 
 // modTime returns zero for the moment at which the file appears.

@@ -28,32 +28,15 @@ func cause(err error) error {
 }
 
 func newFile(entry fsys.Entry) api.File {
-	return api.File{Path: entry.Path, IsDir: entry.IsDir, Size: entry.Size, ModTime: entry.ModTime, Owner: entry.Owner, Group: entry.Group, Mode: entry.Mode}
-}
-
-func (s *Server) describe(ctx context.Context, entries []fsys.Entry) ([]api.File, error) {
-	copies, err := s.Store.Replication(ctx, entries)
-	if err != nil {
-		return nil, err
+	return api.File{
+		Path: entry.Path, IsDir: entry.IsDir, Size: entry.Size, ModTime: entry.ModTime,
+		Replication: entry.Replication, Owner: entry.Owner, Group: entry.Group, Mode: entry.Mode,
 	}
-	files := make([]api.File, len(entries))
-	for i, entry := range entries {
-		files[i] = newFile(entry)
-		files[i].Replication = copies[i]
-	}
-	return files, nil
 }
 
 func (s *Server) lookUp(ctx context.Context, path string) (fsys.Entry, api.File, error) {
 	entry, err := s.Store.Stat(ctx, path)
-	if err != nil {
-		return entry, api.File{}, cause(err)
-	}
-	files, err := s.describe(ctx, []fsys.Entry{entry})
-	if err != nil {
-		return entry, api.File{}, err
-	}
-	return entry, files[0], nil
+	return entry, newFile(entry), cause(err)
 }
 
 func (s *Server) stat(ctx context.Context, path string) (api.File, error) {
@@ -75,9 +58,9 @@ func (s *Server) glob(ctx context.Context, pattern string, stream *rpc.Stream) e
 }
 
 func (s *Server) sendPage(ctx context.Context, stream *rpc.Stream, page []fsys.Entry, withContent bool) error {
-	files, err := s.describe(ctx, page)
-	if err != nil {
-		return err
+	files := make([]api.File, len(page))
+	for i, entry := range page {
+		files[i] = newFile(entry)
 	}
 	if withContent {
 		s.addContent(ctx, files, page)

@@ -38,7 +38,7 @@ func (s *Server) Register(mux *rpc.Mux) {
 	api.List.Handle(mux, s.list)
 	api.Read.Handle(mux, s.read)
 	api.Mkdir.Handle(mux, s.mkdir)
-	api.Remove.Handle(mux, s.remove)
+	s.registerEdits(mux)
 	api.Put.Handle(mux, s.put)
 	api.PutSmall.Handle(mux, s.putSmall)
 }

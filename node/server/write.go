@@ -17,12 +17,11 @@ func (s *Server) mkdir(ctx context.Context, request api.MkdirRequest) (rpc.Empty
 	return rpc.Empty{}, cause(s.Store.Mkdir(store.AsUser(ctx, request.User), request.Path, request.Parents))
 }
 
-func (s *Server) remove(ctx context.Context, request api.RemoveRequest) (rpc.Empty, error) {
-	return rpc.Empty{}, cause(s.Store.Remove(ctx, request.Path, request.Recursive))
-}
-
 func storeOptions(options api.WriteOptions) store.WriteOptions {
-	return store.WriteOptions{Replication: options.Replication, BlockBytes: options.BlockBytes, Overwrite: options.Overwrite, Origin: store.Origin{WriteID: options.WriteID}}
+	return store.WriteOptions{
+		Replication: options.Replication, BlockBytes: options.BlockBytes, Overwrite: options.Overwrite, Append: options.Append,
+		Origin: store.Origin{WriteID: options.WriteID},
+	}
 }
 
 // receiveBytes is more than a socket hands over at once.

@@ -36,7 +36,8 @@ type Entry struct {
 	ModTime int64  `cbor:"4,keyasint,omitempty"` // Unix nanoseconds
 	// Ref tells the file system that made the entry where its content is.
 	Ref []byte `cbor:"5,keyasint,omitempty"`
-	// Owner, Group and Mode are not sent: they are the name's, not the version's.
+	// The rest is not sent: it is the name's, not the version's.
+	Replication  int         `cbor:"-"`
 	Owner, Group string      `cbor:"-"`
 	Mode         fs.FileMode `cbor:"-"`
 }

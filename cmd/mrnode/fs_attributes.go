@@ -1,0 +1,181 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mrnode/mrnode/node/client"
+)
+
+const notEnforced = "Owners, groups and modes are recorded, and not enforced: whoever has the token\nmay do anything."
+
+// attributeEdit applies one change to whatever some patterns match.
+type attributeEdit struct {
+	change               client.AttributeChange
+	recursive, filesOnly bool
+	// report, if set, hears of each path that was changed.
+	report func(path string) error
+}
+
+// pendingPaths bounds the memory that the change of a huge tree takes.
+const pendingPaths = 4096
+
+// command completes cmd, whose first argument parse turns into the change.
+func (e *attributeEdit) command(cluster *clusterFlags, cmd *cobra.Command, parse func(string) (client.AttributeChange, error)) *cobra.Command {
+	cmd.Args = cobra.MatchAll(takes(2, unlimited), func(_ *cobra.Command, args []string) (err error) {
+		e.change, err = parse(args[0])
+		return err
+	})
+	cmd.RunE = cluster.run(func(cmd *cobra.Command, c *client.Client, args []string) error { return e.run(cmd, c, args[1:]) })
+	return cmd
+}
+
+func (e *attributeEdit) run(cmd *cobra.Command, c *client.Client, patterns []string) error {
+	var pending []string
+	flush := func() error {
+		paths := pending
+		pending = nil
+		return eachOutcome(c.SetAttributes(cmd.Context(), paths, e.change), func(path string, err error) error {
+			if err != nil || e.report == nil {
+				return err
+			}
+			return e.report(path)
+		})
+	}
+	add := func(entry client.FileInfo) error {
+		// The root has no attributes to change, which must not spoil a change below it.
+		if entry.IsDir && (e.filesOnly || e.recursive && entry.Path == "/") {
+			return nil
+		}
+		if pending = append(pending, entry.Path); len(pending) < pendingPaths {
+			return nil
+		}
+		return flush()
+	}
+	err := eachMatch(cmd, c, patterns, func(match client.FileInfo) error {
+		if err := add(match); err != nil || !match.IsDir || !e.recursive {
+			return err
+		}
+		for entry, err := range c.Walk(cmd.Context(), match.Path) {
+			if err == nil {
+				err = add(entry)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return errors.Join(err, flush())
+}
+
+func newSetrepCommand(cluster *clusterFlags) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "setrep COPIES PATH...",
+		Short: "Set how many copies files have",
+		Long: `Set how many copies files have, or all the files below folders.
+
+The cluster adds and drops the copies in the background, and keeps at most one on
+each node. "mrnode fsck" tells when none is lacking.`,
+		Example: "  mrnode fs setrep 2 /scratch",
+	}
+	e := &attributeEdit{recursive: true, filesOnly: true}
+	e.report = func(path string) error {
+		_, err := fmt.Fprintf(cmd.OutOrStdout(), "Replication %d set: %s\n", e.change.Replication, path)
+		return err
+	}
+	addRecursiveFlags(cmd, new(bool), "for Hadoop's scripts: it is recursive in any case")
+	return e.command(cluster, cmd, func(text string) (client.AttributeChange, error) {
+		var copies countFlag
+		if err := copies.Set(text); err != nil {
+			return client.AttributeChange{}, usagef("%q is no number of copies: %v", text, err)
+		}
+		return client.AttributeChange{Replication: int(copies)}, nil
+	})
+}
+
+func newRecursiveEdit(cluster *clusterFlags, cmd *cobra.Command, parse func(string) (client.AttributeChange, error)) *cobra.Command {
+	e := &attributeEdit{}
+	cmd.Long = cmd.Short + ".\n\n" + notEnforced
+	cmd.Flags().BoolVarP(&e.recursive, "recursive", "R", false, "also change everything below each folder")
+	return e.command(cluster, cmd, parse)
+}
+
+func newChownCommand(cluster *clusterFlags) *cobra.Command {
+	return newRecursiveEdit(cluster, &cobra.Command{
+		Use:     "chown [-R] [OWNER][:GROUP] PATH...",
+		Short:   "Set the owner and the group",
+		Example: "  mrnode fs chown -R alice:research /books",
+	}, func(text string) (change client.AttributeChange, err error) {
+		change.Owner, change.Group, _ = strings.Cut(text, ":")
+		if change.Owner+change.Group == "" || strings.Contains(change.Group, ":") {
+			err = usagef("%q is not OWNER, OWNER:GROUP or :GROUP", text)
+		}
+		return change, err
+	})
+}
+
+func newChmodCommand(cluster *clusterFlags) *cobra.Command {
+	return newRecursiveEdit(cluster, &cobra.Command{
+		Use:     "chmod [-R] MODE[,MODE]... PATH...",
+		Short:   "Set the mode, in octal or as u+x,go-w",
+		Example: "  mrnode fs chmod 640 '/books/*'\n  mrnode fs chmod -R g+rX,o-rwx /books",
+	}, parseMode)
+}
+
+var (
+	octalMode    = regexp.MustCompile(`^([01]?)([0-7]{3})$`)
+	symbolicMode = regexp.MustCompile(`^([ugoa]*)([-+=])([rwxXt]*)$`)
+	modeLetters  = map[rune]fs.FileMode{
+		'u': 0o700, 'g': 0o070, 'o': 0o007 | fs.ModeSticky, 'a': allModeBits,
+		'r': 0o444, 'w': 0o222, 'x': 0o111, 'X': 0o111, 't': fs.ModeSticky,
+	}
+)
+
+const allModeBits = fs.ModePerm | fs.ModeSticky
+
+func modeBits(letters string) (bits fs.FileMode) {
+	for _, letter := range letters {
+		bits |= modeLetters[letter]
+	}
+	return bits
+}
+
+// parseMode folds all the clauses into one change, which the node applies atomically.
+func parseMode(text string) (change client.AttributeChange, err error) {
+	if digits := octalMode.FindStringSubmatch(text); digits != nil {
+		permissions, _ := strconv.ParseUint(digits[2], 8, 9)
+		change.ClearMode, change.SetMode = allModeBits, fs.FileMode(permissions)
+		if digits[1] == "1" {
+			change.SetMode |= fs.ModeSticky
+		}
+		return change, nil
+	}
+	for clause := range strings.SplitSeq(text, ",") {
+		parts := symbolicMode.FindStringSubmatch(clause)
+		if parts == nil {
+			return change, usagef("%q is no mode; want three octal digits such as 640, or clauses such as u+x,go-w", text)
+		}
+		whose, operator, letters := modeBits(parts[1]), parts[2], parts[3]
+		if whose == 0 {
+			whose = allModeBits
+		}
+		named := whose & modeBits(letters)
+		cleared := map[string]fs.FileMode{"-": named, "=": whose}[operator]
+		change.ClearMode |= cleared
+		change.SetMode &^= cleared
+		change.SetIfExecutable &^= cleared
+		if operator != "-" {
+			always := whose & modeBits(strings.ReplaceAll(letters, "X", ""))
+			change.SetMode |= always
+			change.SetIfExecutable |= named &^ always
+		}
+	}
+	return change, nil
+}

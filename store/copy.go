@@ -1,0 +1,145 @@
+package store
+
+import (
+	"context"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mrnode/mrnode/store/blocks"
+	"github.com/mrnode/mrnode/store/catalog"
+	"github.com/mrnode/mrnode/store/fsys"
+)
+
+const (
+	// parallelCopies hides each file's round trips and syncs behind the others'.
+	parallelCopies = 4
+	// copyBatchBytes makes the cost of a batch's calls and syncs negligible.
+	copyBatchBytes = 4 << 20
+)
+
+// CopyOptions say how to copy.
+type CopyOptions struct {
+	// Overwrite replaces files, each atomically, and merges folders.
+	Overwrite bool
+	// Preserve keeps times, owners, groups and modes.
+	Preserve bool
+}
+
+// Copy writes a new copy of a file, or of a folder with all that is below it. The
+// target's folder must exist. Each file appears whole; an error ends the copying,
+// and leaves the files that were finished.
+func (s *Store) Copy(ctx context.Context, source, target string, options CopyOptions) error {
+	top, err := s.Stat(ctx, source)
+	if err != nil {
+		return err
+	}
+	if target, err = cleanPath("copy", target); err != nil {
+		return err
+	}
+	if target == top.Path || top.IsDir && isBelow(target, top.Path) {
+		return pathError("copy", top.Path, invalid("it cannot be copied onto or into itself"))
+	}
+	if _, err := s.rehearse(ctx, []string{target}, func(t *tree) error { return t.requireFolder(t.slot(path.Dir(target))) }); err != nil {
+		return err
+	}
+	c := &copier{Store: s, source: top.Path, target: target, options: options}
+	c.large, ctx = errgroup.WithContext(ctx)
+	c.large.SetLimit(1 + parallelCopies)
+	c.large.Go(func() error {
+		if err := s.walk(ctx, top, func(entry fsys.Entry) error { return c.add(ctx, entry) }); err != nil {
+			return err
+		}
+		return c.flush(ctx)
+	})
+	return c.large.Wait()
+}
+
+// walk visits an entry, and then all that is below it.
+func (s *Store) walk(ctx context.Context, top fsys.Entry, visit func(fsys.Entry) error) error {
+	if err := visit(top); err != nil || !top.IsDir {
+		return err
+	}
+	for entry, err := range s.List(ctx, top) {
+		if err == nil {
+			err = s.walk(ctx, entry, visit)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// copier gathers folders and small files into batches, and streams the others.
+type copier struct {
+	*Store
+	source, target string
+	options        CopyOptions
+	large          *errgroup.Group
+	batch          []fsys.Entry
+	batchBytes     int64
+}
+
+func (c *copier) itemFor(entry fsys.Entry) BatchItem {
+	item := BatchItem{Path: path.Join(c.target, strings.TrimPrefix(entry.Path, c.source)), IsDir: entry.IsDir}
+	if c.options.Preserve {
+		item.ModTime, item.attributes = entry.ModTime, attributes{Owner: entry.Owner, Group: entry.Group, Mode: &entry.Mode}
+	}
+	return item
+}
+
+func (c *copier) add(ctx context.Context, entry fsys.Entry) error {
+	if entry.Size <= blocks.SmallBytes {
+		if c.batch, c.batchBytes = append(c.batch, entry), c.batchBytes+entry.Size; len(c.batch) < catalog.PageItems && c.batchBytes < copyBatchBytes {
+			return nil
+		}
+		return c.flush(ctx)
+	}
+	// Its folder must not come about as a missing parent, with no attributes.
+	if c.options.Preserve {
+		if err := c.flush(ctx); err != nil {
+			return err
+		}
+	}
+	c.large.Go(func() error { return c.stream(ctx, entry) })
+	return nil
+}
+
+func (c *copier) flush(ctx context.Context) error {
+	batch := c.batch
+	c.batch, c.batchBytes = nil, 0
+	contents, err := c.ReadWhole(ctx, slices.DeleteFunc(slices.Clone(batch), func(entry fsys.Entry) bool { return entry.IsDir }))
+	if err != nil {
+		return err
+	}
+	items := make([]BatchItem, len(batch))
+	for i, entry := range batch {
+		if items[i] = c.itemFor(entry); !entry.IsDir {
+			items[i].Data, contents = contents[0], contents[1:]
+		}
+	}
+	return c.PutBatch(ctx, items, WriteOptions{Overwrite: c.options.Overwrite})
+}
+
+func (c *copier) stream(ctx context.Context, entry fsys.Entry) error {
+	item := c.itemFor(entry)
+	file, err := c.Create(ctx, item.Path, WriteOptions{Overwrite: c.options.Overwrite, ModTime: item.ModTime, attributes: item.attributes})
+	if err != nil {
+		return err
+	}
+	defer file.Abort()
+	content, err := c.Read(ctx, entry, 0, entry.Size)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	if _, err := io.Copy(file, content); err != nil {
+		return err
+	}
+	_, err = file.Finish()
+	return err
+}
