@@ -60,11 +60,13 @@ func testLs(t *testing.T, c *cluster, sh shell) {
 	sh.withStdin(noise(2000)).ok("fs", "put", "-", "/ls/b", "--replication", "2")
 	sh.withStdin("12345678").ok("fs", "put", "-", "/ls/a/inner")
 	sh.ok("fs", "mkdir", "/ls/c")
+	me, err := user.Current()
+	check(t, err)
 	const (
-		a     = "drwxr-xr-x   - mrnode supergroup          0 TIME /ls/a\n"
-		inner = "-rw-r--r--   3 mrnode supergroup          8 TIME /ls/a/inner\n"
-		b     = "-rw-r--r--   2 mrnode supergroup       2000 TIME /ls/b\n"
-		last  = "drwxr-xr-x   - mrnode supergroup          0 TIME /ls/c\n"
+		a     = "drwxr-xr-x   - OWNER supergroup          0 TIME /ls/a\n"
+		inner = "-rw-r--r--   3 OWNER supergroup          8 TIME /ls/a/inner\n"
+		b     = "-rw-r--r--   2 OWNER supergroup       2000 TIME /ls/b\n"
+		last  = "drwxr-xr-x   - OWNER supergroup          0 TIME /ls/c\n"
 	)
 	for args, want := range map[string]string{
 		"ls /ls":          "Found 3 items\n" + a + b + last,
@@ -77,15 +79,13 @@ func testLs(t *testing.T, c *cluster, sh shell) {
 		"ls -C -S /ls":    "/ls/b\n/ls/a\n/ls/c\n",
 		"ls -C -t /ls":    "/ls/c\n/ls/a\n/ls/b\n",
 	} {
-		requireEqual(t, args, timestamp.ReplaceAllString(sh.ok(strings.Fields("fs "+args)...), "TIME"), want)
+		requireEqual(t, args, timestamp.ReplaceAllString(sh.ok(strings.Fields("fs "+args)...), "TIME"), strings.ReplaceAll(want, "OWNER", me.Username))
 	}
 	partly := sh.run("fs", "ls", "-C", "/ls/x*", "/ls/b")
 	partly.requireFailure(1, "ls: `/ls/x*': No such file or directory")
 	requireEqual(t, "the path after the missing one", partly.stdout, "/ls/b\n")
 	sh.fails(1, "cat: `/ls': Is a directory", "fs", "cat", "/ls")
 
-	me, err := user.Current()
-	check(t, err)
 	sh.withStdin("mine").ok("fs", "put", "-", "notes")
 	requireEqual(t, "the home folder", c.remote(0).ok("fs", "ls", "-C"), "/user/"+me.Username+"/notes\n")
 }

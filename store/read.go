@@ -192,3 +192,16 @@ func (r *fileReader) Close() error {
 	}
 	return nil
 }
+
+// BlockBytesOf returns a file's block size: the default for an empty file, and
+// zero for a folder.
+func BlockBytesOf(file fsys.Entry) int64 {
+	parts, err := partsOf(file)
+	switch {
+	case err != nil:
+		return 0
+	case len(parts) == 0:
+		return DefaultBlockBytes
+	}
+	return parts[0].BlockBytes
+}

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"strings"
 
@@ -19,6 +18,8 @@ func newFSCommand(cluster *clusterFlags) *cobra.Command {
 Each command is also accepted with a leading dash. Relative paths start at
 /user/NAME. Paths that must exist may be patterns, with * ? [a-c] and {a,b}.`
 	cmd.Example = "  mrnode fs put books /books\n  mrnode fs -ls -R /\n  mrnode fs cat '/counts/part-*'"
+	cmd.AddCommand(readingCommands(cluster)...)
+	cmd.AddCommand(newSyncCommand(cluster))
 	cmd.AddCommand(
 		newPutCommand(cluster), newGetCommand(cluster), newCatCommand(cluster),
 		newLsCommand(cluster), newMkdirCommand(cluster), newRmCommand(cluster),
@@ -101,17 +102,7 @@ func newCatCommand(cluster *clusterFlags) *cobra.Command {
 		Short:   "Print files",
 		Example: "  mrnode fs cat '/counts/part-*' | sort -k2 -n | tail",
 		Args:    takes(1, unlimited),
-		RunE: cluster.run(func(cmd *cobra.Command, c *client.Client, args []string) error {
-			return eachMatch(cmd, c, args, func(match client.FileInfo) error {
-				file, err := c.Open(cmd.Context(), match.Path)
-				if err != nil {
-					return withHint(err, client.ErrIsDir, fmt.Sprintf("'%s/*' names the files in it", strings.TrimSuffix(match.Path, "/")))
-				}
-				defer file.Close()
-				_, err = io.Copy(cmd.OutOrStdout(), file)
-				return err
-			})
-		}),
+		RunE:    readEach(cluster, printRest),
 	}
 }
 

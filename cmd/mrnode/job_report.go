@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"golang.org/x/term"
 
 	"github.com/mrnode/mrnode/node/client"
 	"github.com/mrnode/mrnode/tasks/spec"
@@ -55,9 +54,8 @@ type jobReport struct {
 const progressLineInterval = 5 * time.Second
 
 func newJobReport(out io.Writer, countersFile string) *jobReport {
-	file, isFile := out.(*os.File)
 	now := time.Now()
-	return &jobReport{out: out, isTerminal: isFile && term.IsTerminal(int(file.Fd())), countersFile: countersFile, began: now, lastLineAt: now}
+	return &jobReport{out: out, isTerminal: isTerminal(out), countersFile: countersFile, began: now, lastLineAt: now}
 }
 
 const clearLine = "\r\x1b[K"

@@ -45,6 +45,9 @@ func execute(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	if err == nil {
 		return exitDone
 	}
+	if errors.Is(err, errAnswerIsNo) {
+		return exitFailed
+	}
 	if _, wrongUsage := errors.AsType[usageError](err); wrongUsage || !started {
 		fmt.Fprintf(stderr, "%s: %v; see `%[1]s --help`\n", command.CommandPath(), err)
 		return exitUsage

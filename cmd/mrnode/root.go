@@ -23,6 +23,8 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newStartCommand(cluster),
 		newJoinCommand(cluster),
+		newLoginCommand(cluster),
+		newLogoutCommand(),
 		newFSCommand(cluster),
 		newJobCommand(cluster),
 		newRunCommand(cluster),

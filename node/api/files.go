@@ -48,6 +48,7 @@ type File struct {
 	Size        int64  `cbor:"3,keyasint,omitempty"`
 	ModTime     int64  `cbor:"4,keyasint,omitempty"` // Unix nanoseconds
 	Replication int    `cbor:"5,keyasint,omitempty"`
+	BlockBytes  int64  `cbor:"7,keyasint,omitempty"`
 	// Content is the whole file, if it is Size bytes long; else it was not sent.
 	Content []byte `cbor:"6,keyasint,omitempty"`
 

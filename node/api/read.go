@@ -39,3 +39,12 @@ type Source struct {
 	// Time is its modification time, in Unix nanoseconds.
 	Time int64 `cbor:"3,keyasint"`
 }
+
+// GetSpace needs no other node.
+const GetSpace rpc.Method[rpc.Empty, Space] = "fs.space"
+
+// Space is the room on the disks of the nodes that seem alive.
+type Space struct {
+	Cluster               string
+	TotalBytes, FreeBytes int64
+}

@@ -22,6 +22,8 @@ type FileInfo struct {
 	ModTime time.Time
 	// Replication is how many copies the file should have; zero for a folder.
 	Replication int
+	// BlockBytes is the size of the file's blocks; zero for a folder.
+	BlockBytes int64
 	// Owner, Group and Mode are recorded, and not enforced. Mode has the
 	// permissions and the sticky bit, and not the type.
 	Owner, Group string
@@ -31,7 +33,7 @@ type FileInfo struct {
 func newFileInfo(f api.File) FileInfo {
 	return FileInfo{
 		Path: f.Path, IsDir: f.IsDir, Size: f.Size, ModTime: time.Unix(0, f.ModTime), Replication: f.Replication,
-		Owner: f.Owner, Group: f.Group, Mode: f.Mode,
+		Owner: f.Owner, Group: f.Group, Mode: f.Mode, BlockBytes: f.BlockBytes,
 	}
 }
 

@@ -43,8 +43,7 @@ func (c *Client) Get(ctx context.Context, sources []FileInfo, target string, opt
 		return err
 	}
 	defer root.Close()
-	options.Progress = cmp.Or(options.Progress, &Progress{})
-	g := &getter{transfer: c.newTransfer(ctx), options: options, root: root}
+	g := c.newGetter(ctx, root, options)
 	for i, source := range sources {
 		if source.IsDir {
 			g.addFolder(source.Path, names[i])
@@ -64,9 +63,8 @@ func openGetTarget(sources []FileInfo, target string) (*os.Root, []string, error
 	exists := err == nil
 	inside := exists && existing.IsDir() || len(sources) != 1 || strings.HasSuffix(target, "/")
 	if !inside && !sources[0].IsDir {
-		dir, name := filepath.Split(target)
-		root, err := os.OpenRoot(cmp.Or(dir, "."))
-		return root, []string{name}, onLocalPath(dir, err)
+		root, err := openFolderOf(target)
+		return root, []string{filepath.Base(target)}, err
 	}
 	if exists && !existing.IsDir() {
 		return nil, nil, onLocalPath(target, ErrNotDir)
@@ -91,11 +89,22 @@ func openGetTarget(sources []FileInfo, target string) (*os.Root, []string, error
 	return root, names, onLocalPath(target, err)
 }
 
+func openFolderOf(file string) (*os.Root, error) {
+	dir, _ := filepath.Split(file) // not filepath.Dir, whose reading of ".." is wrong after a link
+	root, err := os.OpenRoot(cmp.Or(dir, "."))
+	return root, onLocalPath(dir, err)
+}
+
 type getter struct {
 	*transfer
 	options GetOptions
 	// root refuses every path that leaves it.
 	root *os.Root
+}
+
+func (c *Client) newGetter(ctx context.Context, root *os.Root, options GetOptions) *getter {
+	options.Progress = cmp.Or(options.Progress, &Progress{})
+	return &getter{transfer: c.newTransfer(ctx), options: options, root: root}
 }
 
 func (g *getter) onLocal(name string, err error) error {

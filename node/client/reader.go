@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 	"sync/atomic"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
@@ -157,6 +158,32 @@ func (f *File) Seek(offset int64, whence int) (int64, error) {
 		f.cursor.offset = offset
 	}
 	return offset, nil
+}
+
+// Refresh lets the reading go on into what has been appended since, and updates
+// Info. It must not run beside ReadAt.
+func (f *File) Refresh() error {
+	c := &f.cursor
+	look := func(version *api.Version) (api.Opened, error) {
+		return persist(c.ctx, func() (api.Opened, error) {
+			stream, opened, err := openStream(c.ctx, c.peer, api.ReadRequest{Path: c.path, Offset: math.MaxInt64, Version: version})
+			if err == nil {
+				_ = stream.Close()
+			}
+			return opened, err
+		})
+	}
+	// This version must still be there after the latest was seen, or it was replaced.
+	latest, err := look(nil)
+	if err == nil && latest.Version != c.version {
+		_, err = look(&c.version)
+	}
+	if err != nil {
+		return onPath(c.path, err)
+	}
+	c.drop()
+	f.Info, c.version, c.end = newFileInfo(latest.File), latest.Version, latest.Version.Size
+	return nil
 }
 
 // WriteTo implements io.WriterTo.

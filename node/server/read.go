@@ -30,7 +30,7 @@ func cause(err error) error {
 func newFile(entry fsys.Entry) api.File {
 	return api.File{
 		Path: entry.Path, IsDir: entry.IsDir, Size: entry.Size, ModTime: entry.ModTime,
-		Replication: entry.Replication, Owner: entry.Owner, Group: entry.Group, Mode: entry.Mode,
+		Replication: entry.Replication, BlockBytes: store.BlockBytesOf(entry), Owner: entry.Owner, Group: entry.Group, Mode: entry.Mode,
 	}
 }
 
@@ -231,4 +231,16 @@ func (s *Server) contacts(context.Context, rpc.Empty) (api.Contacts, error) {
 	rand.Shuffle(len(alive), func(i, j int) { alive[i], alive[j] = alive[j], alive[i] })
 	self, _ := s.Store.Self()
 	return api.Contacts{Name: self.Name, Token: s.Secret.Token(), Addrs: append(alive, failed...)}, nil
+}
+
+func (s *Server) space(context.Context, rpc.Empty) (api.Space, error) {
+	space := api.Space{Cluster: s.Secret.ClusterID()}
+	for _, member := range s.Store.Roster().Members {
+		if heard, _ := gossip.Find(s.View, member.ID); heard.Alive {
+			// A weight is a capacity in whole GiB.
+			space.TotalBytes += max(int64(member.Weight)<<30, heard.FreeBytes)
+			space.FreeBytes += heard.FreeBytes
+		}
+	}
+	return space, nil
 }

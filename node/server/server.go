@@ -32,6 +32,7 @@ func (s *Server) Register(mux *rpc.Mux) {
 	api.GetContacts.Handle(mux, s.contacts)
 	s.registerHealth(mux)
 
+	api.GetSpace.Handle(mux, s.space)
 	api.Unchanged.Handle(mux, s.unchanged)
 	api.Stat.Handle(mux, s.stat)
 	api.Glob.Handle(mux, s.glob)

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bufio"
 	"compress/bzip2"
 	"io"
 	"path"
@@ -31,4 +32,20 @@ func decompressorFor(name string) decompressor {
 		return func(archive io.Reader) (io.Reader, error) { return bzip2.NewReader(archive), nil }
 	}
 	return nil
+}
+
+// Decompress returns what a file holds, going by the suffix of its name.
+func Decompress(name string, stored io.Reader) (io.Reader, error) {
+	decompress := decompressorFor(name)
+	if decompress == nil {
+		return stored, nil
+	}
+	const archiveBufferBytes = 256 << 10
+	archive := bufio.NewReaderSize(stored, archiveBufferBytes)
+	if _, err := archive.Peek(1); err == io.EOF {
+		return nil, io.ErrUnexpectedEOF
+	} else if err != nil {
+		return nil, err
+	}
+	return decompress(archive)
 }
