@@ -1,0 +1,79 @@
+package integration
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"strings"
+	"testing"
+	"testing/fstest"
+	"testing/iotest"
+
+	"github.com/mrnode/mrnode/node/client"
+)
+
+func TestTheGoClient(t *testing.T) {
+	t.Parallel()
+	node := startCluster(t, 1).Nodes[0]
+	c, err := node.Client(t.Context())
+	check(t, err)
+	defer c.Close()
+	ctx, options := t.Context(), client.PutOptions{Overwrite: true, BlockBytes: client.MinBlockBytes}
+	upload := func(t *testing.T, path, content string) {
+		check(t, c.Upload(ctx, path, strings.NewReader(content), options))
+	}
+
+	t.Run("is an fs.FS", func(t *testing.T) {
+		files := tree{"a": "first", "empty": "", "dir/größe 大": noise(300), "dir/sub/[x]*": "odd"}
+		for name, content := range files {
+			upload(t, "/fs/"+name, content)
+		}
+		check(t, c.Mkdir(ctx, "/fs/vacant"))
+		check(t, fstest.TestFS(c.FS(ctx, "/fs"), "a", "empty", "dir/größe 大", "dir/sub/[x]*", "vacant"))
+		if _, err := c.FS(ctx, "/fs").Open("none"); !errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("a missing file: %v", err)
+		}
+	})
+
+	t.Run("seeks within one version", func(t *testing.T) {
+		content := noise(client.MinBlockBytes + 100)
+		upload(t, "/versions", content)
+		file, err := c.Open(ctx, "/versions")
+		check(t, err)
+		defer file.Close()
+		check(t, iotest.TestReader(file, []byte(content)))
+
+		upload(t, "/versions", noise(len(content) + 1)[1:])
+		_, err = file.Seek(1, io.SeekStart)
+		check(t, err)
+		_, readErr := file.Read(make([]byte, 1))
+		_, readAtErr := file.ReadAt(make([]byte, 1), 1)
+		for _, err := range []error{readErr, readAtErr, file.Refresh()} {
+			if !errors.Is(err, client.ErrChanged) {
+				t.Errorf("after the file was replaced: %v", err)
+			}
+		}
+	})
+
+	t.Run("writes a file whole or not at all", func(t *testing.T) {
+		write := func(path string) (*client.Writer, error) {
+			w := c.Create(ctx, path, client.PutOptions{})
+			_, err := io.WriteString(w, "written")
+			return w, err
+		}
+		kept, err := write("/w/kept")
+		check(t, err)
+		dropped, err := write("/w/dropped")
+		check(t, err)
+		dropped.Abort()
+		check(t, kept.Close())
+		if _, err := write("/w/kept"); !errors.Is(err, fs.ErrExist) {
+			t.Errorf("writing over a file: %v", err)
+		}
+		names, err := fs.Glob(c.FS(ctx, "/w"), "*")
+		check(t, err)
+		content, err := fs.ReadFile(c.FS(ctx, "/w"), "kept")
+		check(t, err)
+		requireEqual(t, "the folder", strings.Join(names, " ")+": "+string(content), "kept: written")
+	})
+}
