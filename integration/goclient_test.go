@@ -43,7 +43,19 @@ func TestTheGoClient(t *testing.T) {
 		defer file.Close()
 		check(t, iotest.TestReader(file, []byte(content)))
 
-		upload(t, "/versions", noise(len(content) + 1)[1:])
+		check(t, c.Upload(ctx, "/versions", strings.NewReader("more"), client.PutOptions{Append: true}))
+		readFrom := func(offset int64) string {
+			_, err := file.Seek(offset, io.SeekStart)
+			check(t, err)
+			rest, err := io.ReadAll(file)
+			check(t, err)
+			return string(rest)
+		}
+		requireEqual(t, "after an append", readFrom(10), content[10:])
+		check(t, file.Refresh())
+		requireEqual(t, "after Refresh", readFrom(10), content[10:]+"more")
+
+		upload(t, "/versions", noise(int(file.Info.Size)))
 		_, err = file.Seek(1, io.SeekStart)
 		check(t, err)
 		_, readErr := file.Read(make([]byte, 1))

@@ -89,6 +89,18 @@ func testContents(t *testing.T, c *cluster, sh shell) {
 	requireEqual(t, "checksum", sh.ok("fs", "checksum", "/c/plain*"),
 		fmt.Sprintf("/c/plain\tSHA-256\t%x\n/c/plain2\tSHA-256\t%[1]x\n", sha256.Sum256([]byte(content))))
 	sh.fails(1, "Is a directory", "fs", "checksum", "/c")
+
+	screen, err := os.Create(c.local("followed"))
+	check(t, err)
+	defer screen.Close()
+	tail := sh.command("fs", "tail", "-f", "-s", "10", "/c/short")
+	tail.Stdout = screen
+	following := spawn(t, tail)
+	eventually(t, "tail starts", func() bool { return readTree(t, c.work)["followed"] == "short" })
+	sh.withStdin("er").ok("fs", "appendToFile", "-", "/c/short")
+	eventually(t, "tail follows", func() bool { return readTree(t, c.work)["followed"] == "shorter" })
+	sh.ok("fs", "put", "-f", "in/plain", "/c/short")
+	following.wait().requireFailure(1, "replaced")
 }
 
 func testGetmerge(t *testing.T, c *cluster, sh shell) {
