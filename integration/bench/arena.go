@@ -18,7 +18,6 @@ type arena struct {
 	settings
 	lock     *flock.Flock
 	sessions map[string]*session // by engine
-	binary   string              // mrnode, once it is built
 	cluster  *onCluster
 }
 
@@ -39,7 +38,7 @@ func openArena(s settings) (*arena, error) {
 func (a *arena) path(name ...string) string { return filepath.Join(a.dir, filepath.Join(name...)) }
 
 // start returns the contestant of a name in engineNames.
-func (a *arena) start(ctx context.Context, name string) (_ contestant, err error) {
+func (a *arena) start(ctx context.Context, name string) (contestant, error) {
 	engine, api, _ := strings.Cut(name, "-")
 	if engine != "mrnode" && engine != "local" {
 		if a.sessions[engine] == nil {
@@ -51,16 +50,24 @@ func (a *arena) start(ctx context.Context, name string) (_ contestant, err error
 		}
 		return &peer{session: a.sessions[engine], api: api}, nil
 	}
-	if a.binary == "" {
-		if a.binary, err = buildMrnode(ctx, a.dir); err != nil {
-			return nil, err
-		}
+	cluster, err := a.openCluster(ctx)
+	if err != nil {
+		return nil, err
 	}
 	if engine == "local" {
-		return &withoutCluster{binary: a.binary}, nil
+		return &withoutCluster{binary: cluster.binary}, nil
 	}
+	return cluster, nil
+}
+
+// openCluster builds mrnode, once. It starts no node.
+func (a *arena) openCluster(ctx context.Context) (*onCluster, error) {
 	if a.cluster == nil {
-		a.cluster = &onCluster{binary: a.binary, dir: a.path("cluster"), nodes: a.nodes}
+		binary, err := buildMrnode(ctx, a.dir)
+		if err != nil {
+			return nil, err
+		}
+		a.cluster = &onCluster{binary: binary, dir: a.path("cluster"), nodes: a.nodes}
 	}
 	return a.cluster, nil
 }

@@ -8,6 +8,15 @@
 // that are already started. Each figure is from the fastest of the repeats. CPU
 // and memory are those of all of a contestant's processes; memory is sampled, and
 // a session's includes what it kept from earlier runs.
+//
+// The store's trials need no peers, and --workloads chooses them too:
+//
+//	file-1  put and get of 2 GB on one node, beside cp and sync; get is followed by sync
+//	file-3  that put on three nodes, beside three such copies
+//	tree-3  put and get of Go's source on three nodes, beside one cp -r and sync
+//	scale   a million files on one node; the memory is the node's peak since its start
+//
+// The name "file" stands for the first two, "jobs" for all jobs, and "store" for these four.
 package main
 
 import (
@@ -15,6 +24,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -55,10 +65,15 @@ func parseFlags() (s settings, err error) {
 	for _, w := range workloads {
 		workloadNames = append(workloadNames, w.name)
 	}
-	chosenWorkloads := flag.String("workloads", strings.Join(workloadNames, ","), "what to run")
+	var trialNames []string
+	for _, trial := range storeTrials {
+		trialNames = append(trialNames, trial.name)
+	}
+	jobs, store := strings.Join(workloadNames, ","), strings.Join(trialNames, ",")
+	chosenWorkloads := flag.String("workloads", "jobs,store", "what to run, of jobs ("+jobs+") and store ("+store+")")
 	chosenEngines := flag.String("engines", "mrnode,spark,duckdb", "who runs it, of "+strings.Join(engineNames, ", ")+
 		"; spark is both of its kinds, local is mrnode run --local, and ratios are to the first")
-	flag.Float64Var(&s.scale, "scale", 1, "multiplies the size of each input but the tiny one")
+	flag.Float64Var(&s.scale, "scale", 1, "multiplies the size of each input but the tiny one and Go's source")
 	flag.IntVar(&s.nodes, "nodes", 1, "nodes in mrnode's cluster, all on this machine")
 	flag.IntVar(&s.repeats, "repeats", 3, "runs of each contestant, of which the fastest counts")
 	flag.Uint64Var(&s.seed, "seed", 1, "of the data")
@@ -70,7 +85,7 @@ func parseFlags() (s settings, err error) {
 	if flag.NArg() > 0 || s.scale <= 0 || s.nodes < 1 || s.repeats < 1 {
 		return s, errors.New("there are no arguments, and --scale, --nodes and --repeats must be above 0; see --help")
 	}
-	if s.workloads, err = choose(*chosenWorkloads, workloadNames); err != nil {
+	if s.workloads, err = choose(strings.NewReplacer("jobs", jobs, "store", store).Replace(*chosenWorkloads), append(workloadNames, trialNames...)); err != nil {
 		return s, err
 	}
 	if s.engines, err = choose(*chosenEngines, engineNames); err != nil {
@@ -104,6 +119,40 @@ func run(s settings) (err error) {
 		return err
 	}
 	defer func() { arena.close(err != nil) }()
+
+	// The tables are printed whole at the end, below the progress, and after a failure too.
+	var tables strings.Builder
+	defer func() { fmt.Print(tables.String()) }()
+	// The store comes first, while no peer's session holds memory.
+	if err := runStoreTrials(ctx, arena, &tables); err != nil {
+		return err
+	}
+	return runJobs(ctx, arena, &tables)
+}
+
+func runStoreTrials(ctx context.Context, arena *arena, table io.Writer) error {
+	chosen := slices.DeleteFunc(slices.Clone(storeTrials), func(trial storeTrial) bool { return !slices.Contains(arena.workloads, trial.name) })
+	if len(chosen) == 0 {
+		return nil
+	}
+	fmt.Fprintf(table, "%d cores, best of %d. %s\n\n", runtime.NumCPU(), arena.repeats, runtime.Version())
+	printHeader(table)
+	for _, trial := range chosen {
+		if err := arena.runStoreTrial(ctx, trial, table); err != nil {
+			return fmt.Errorf("%s: %w", trial.name, errors.Join(ctx.Err(), err))
+		}
+	}
+	fmt.Fprintln(table)
+	arena.cluster.stop()
+	return nil
+}
+
+func runJobs(ctx context.Context, arena *arena, table io.Writer) error {
+	s := arena.settings
+	chosen := slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return !slices.Contains(s.workloads, w.name) })
+	if len(chosen) == 0 {
+		return nil
+	}
 	c := contest{repeats: s.repeats, output: arena.path("output"), progress: os.Stderr}
 	for _, name := range s.engines {
 		started, err := arena.start(ctx, name)
@@ -112,16 +161,9 @@ func run(s settings) (err error) {
 		}
 		c.entries = append(c.entries, entry{name, started})
 	}
-
-	// The table is printed whole at the end, below the progress, and after a failure too.
-	var table strings.Builder
-	defer func() { fmt.Print(table.String()) }()
-	fmt.Fprintf(&table, "%d cores, %d mrnode node(s), best of %d. %s\n\n", runtime.NumCPU(), s.nodes, s.repeats, strings.Join(arena.versions(), ", "))
-	printHeader(&table)
-	for _, w := range workloads {
-		if !slices.Contains(s.workloads, w.name) {
-			continue
-		}
+	fmt.Fprintf(table, "%d cores, %d mrnode node(s), best of %d. %s\n\n", runtime.NumCPU(), s.nodes, s.repeats, strings.Join(arena.versions(), ", "))
+	printHeader(table)
+	for _, w := range chosen {
 		if !w.unscaled {
 			w.sizeBytes = int64(float64(w.sizeBytes) * s.scale)
 		}
@@ -133,7 +175,7 @@ func run(s settings) (err error) {
 		if err != nil {
 			return fmt.Errorf("%s: %w", w.name, errors.Join(ctx.Err(), err))
 		}
-		printRows(&table, w.job+", "+humanize.Bytes(uint64(w.sizeBytes)), c.entries, best)
+		printRows(table, w.job+", "+humanize.Bytes(uint64(w.sizeBytes)), c.entries, best)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mrnode/mrnode/node/launch"
 )
@@ -21,12 +22,19 @@ func buildMrnode(ctx context.Context, dir string) (binary string, err error) {
 
 // execute runs a command to its end, and shows its messages only if it fails.
 func execute(ctx context.Context, env []string, program string, args ...string) error {
+	_, err := outputOf(ctx, env, program, args...)
+	return err
+}
+
+// outputOf is execute, and returns both of the command's outputs.
+func outputOf(ctx context.Context, env []string, program string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Env = append(os.Environ(), env...)
-	if messages, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("%s %s: %w: %s", filepath.Base(program), strings.Join(args, " "), err, bytes.TrimSpace(messages))
+	messages, err := cmd.CombinedOutput()
+	if err != nil {
+		err = fmt.Errorf("%s %s: %w: %s", filepath.Base(program), strings.Join(args, " "), err, bytes.TrimSpace(messages))
 	}
-	return nil
+	return string(messages), err
 }
 
 // withoutCluster is `mrnode run --local`, from a cold start each time.
@@ -51,15 +59,27 @@ type onCluster struct {
 const storedInput, storedOutput = "/input", "/output"
 
 // load starts a new cluster, so that its folder holds nothing else to warm.
-func (m *onCluster) load(ctx context.Context, input string) (err error) {
+func (m *onCluster) load(ctx context.Context, input string) error {
+	if err := m.restartEmpty(ctx, m.nodes); err != nil {
+		return err
+	}
+	return m.command(ctx, "fs", "put", input, storedInput)
+}
+
+// restartEmpty returns once the catalog has spread over the new nodes.
+func (m *onCluster) restartEmpty(ctx context.Context, nodes int) (err error) {
 	m.stop()
 	if err := os.RemoveAll(m.dir); err != nil {
 		return err
 	}
-	if m.cluster, err = launch.Start(ctx, launch.Options{Binary: m.binary, Dir: m.dir}, m.nodes); err != nil {
+	if m.cluster, err = launch.Start(ctx, launch.Options{Binary: m.binary, Dir: m.dir}, nodes); err != nil {
 		return err
 	}
-	return m.command(ctx, "fs", "put", input, storedInput)
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
+		if err := m.command(ctx, "fsck"); err == nil || ctx.Err() != nil || time.Now().After(deadline) {
+			return err
+		}
+	}
 }
 
 func (m *onCluster) warm() error { return readAll(m.dir) }
@@ -75,9 +95,14 @@ func (m *onCluster) collect(ctx context.Context, output string) error {
 	return m.command(ctx, "fs", "rm", "-r", "-skipTrash", storedOutput)
 }
 
-// command reaches this cluster, whichever one the user's environment names.
 func (m *onCluster) command(ctx context.Context, args ...string) error {
-	return execute(ctx, []string{"MRNODE_DIR=" + m.cluster.Nodes[0].Dir, "MRNODE_NODE=", "MRNODE_TOKEN="}, m.binary, args...)
+	_, err := m.output(ctx, args...)
+	return err
+}
+
+// output reaches this cluster, whichever one the user's environment names.
+func (m *onCluster) output(ctx context.Context, args ...string) (string, error) {
+	return outputOf(ctx, []string{"MRNODE_DIR=" + m.cluster.Nodes[0].Dir, "MRNODE_NODE=", "MRNODE_TOKEN="}, m.binary, args...)
 }
 
 func (m *onCluster) processes() []int {

@@ -9,7 +9,7 @@ import (
 )
 
 // The report is a Markdown table, to be pasted into the docs as it stands.
-const reportRow = "| %-18s | %-15s | %8s | %8s | %11s | %7s |\n"
+const reportRow = "| %-21s | %-15s | %8s | %8s | %11s | %7s |\n"
 
 func printHeader(out io.Writer) {
 	fmt.Fprintf(out, reportRow, "Work", "Engine", "Seconds", "CPU s", "Peak memory", "Ratio")
@@ -26,13 +26,16 @@ func printRows(out io.Writer, work string, entries []entry, best []usage) {
 				ratio = ""
 			}
 		}
-		memory := "" // the run ended before the first sample
-		if best[i].peakBytes > 0 {
-			memory = humanize.IBytes(uint64(best[i].peakBytes))
-		}
-		fmt.Fprintf(out, reportRow, work, e.name, fmt.Sprintf("%.3f", best[i].elapsed.Seconds()),
-			fmt.Sprintf("%.2f", best[i].cpu.Seconds()), memory, ratio)
+		printRow(out, work, e.name, best[i], ratio)
 	}
+}
+
+func printRow(out io.Writer, work, engine string, used usage, ratio string) {
+	memory := "" // the run ended before the first sample
+	if used.peakBytes > 0 {
+		memory = humanize.IBytes(uint64(used.peakBytes))
+	}
+	fmt.Fprintf(out, reportRow, work, engine, fmt.Sprintf("%.3f", used.elapsed.Seconds()), fmt.Sprintf("%.2f", used.cpu.Seconds()), memory, ratio)
 }
 
 func engineOf(name string) string {
