@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -107,6 +108,37 @@ func TestALostNodeIsReplacedAndReturnsToItsShare(t *testing.T) {
 	eventually(t, "every copy is where it was", func() bool { return maps.EqualFunc(c.holders(), before, slices.Equal) })
 	c.via(0).fails(1, "/deleted", "fs", "ls", "/deleted")
 	awaitHealth(t, c.via(0), "--verify")
+}
+
+func TestANodeThatWasCutOffCatchesUp(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, "--repair-after", "100ms")
+	frozen := c.Nodes[2]
+	c.putMixed(0, "/deleted")
+	check(t, frozen.Signal(syscall.SIGSTOP))
+	eventually(t, "n2 is out", func() bool { return strings.Contains(c.Nodes[0].Log()+c.Nodes[1].Log(), "stays silent") })
+	c.via(0).ok("fs", "rm", "-r", "-skipTrash", "/deleted")
+	eventually(t, "the others have deleted it", func() bool { return c.hasCopies(mixedBlocks, 1) })
+	c.putMixed(0, "/missed")
+	check(t, frozen.Signal(syscall.SIGCONT))
+	c.awaitCopies(mixedBlocks, 3)
+	awaitHealth(t, c.via(2))
+}
+
+func TestCopiesFollowTheReplication(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3)
+	c.putMixed(0, "/data", "--replication", "1")
+	c.via(1).ok("fs", "setrep", "3", "/data")
+	c.awaitCopies(mixedBlocks, 3)
+	c.Nodes[2].Kill()
+	c.via(1).ok("fs", "setrep", "2", "/data")
+	c.restart(2)
+	c.awaitCopies(mixedBlocks, 2)
+	c.requireMixed(2, "/data")
+
+	c.via(0).ok("fs", "rm", "-r", "/data")
+	eventually(t, "fsck finds the trash whole", func() bool { return fsck(t, c.via(0), "--verify") == healthJSON{Healthy: true, Blocks: 80} })
 }
 
 func TestOnceHealthyMoreNodesMayBeLost(t *testing.T) {

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io/fs"
 	"strings"
 	"unicode"
@@ -89,7 +90,7 @@ func (s *Store) SetAttributes(ctx context.Context, names []string, change Attrib
 	if err := change.check(); err != nil {
 		return nil, err
 	}
-	return s.changeEach(ctx, "change", names, nil, func(t *tree, at *slot) error {
+	results, err := s.changeEach(ctx, "change", names, nil, func(t *tree, at *slot) error {
 		if err := t.requireEntry(at, "changed"); err != nil {
 			return err
 		}
@@ -111,4 +112,10 @@ func (s *Store) SetAttributes(ctx context.Context, names []string, change Attrib
 		t.set(at, record)
 		return nil
 	})
+	if err == nil && change.Replication != 0 {
+		if err = s.repair.Revise(ctx); err != nil {
+			err = fmt.Errorf("the replication is set, but repair may not know yet; run the command again: %w", err)
+		}
+	}
+	return results, err
 }

@@ -14,12 +14,20 @@ const collectRetry = 10 * time.Second
 // while this node was away, or because they were still being written. It also
 // ends the time of what is in the trash.
 func (s *Store) runCollector() {
-	for wait := s.tuning.ReapInterval; s.pause(wait); {
+	for wait := s.tuning.ReapInterval; s.pauseUnless(s.collectNow, wait); {
 		wait = s.tuning.CollectInterval
 		if err := errors.Join(s.expireTrash(time.Now()), s.collect()); err != nil {
 			s.logger.Debug("the search for old trash and dead blocks was interrupted", "error", err)
 			wait = min(wait, collectRetry)
 		}
+	}
+}
+
+// wakeCollector does not block.
+func (s *Store) wakeCollector() {
+	select {
+	case s.collectNow <- struct{}{}:
+	default:
 	}
 }
 

@@ -61,6 +61,9 @@ func (s *Store) Fsck(ctx context.Context, name string, verify bool, damaged func
 	if c.audit, err = s.repair.NewAudit(ctx); err == nil {
 		err = c.visit(ctx, top)
 	}
+	if err == nil && top.Path == "/" {
+		err = c.visitTrash(ctx)
+	}
 	if err == nil {
 		err = c.flush(ctx)
 	}
@@ -108,6 +111,17 @@ func (c *checker) visit(ctx context.Context, entry fsys.Entry) error {
 		}
 	}
 	return nil
+}
+
+// visitTrash is needed since listings hide the trash.
+func (c *checker) visitTrash(ctx context.Context) error {
+	trash, err := c.store.Stat(ctx, TrashRoot)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return c.visit(ctx, trash)
 }
 
 func (c *checker) addFile(ctx context.Context, entry fsys.Entry) error {

@@ -92,6 +92,7 @@ type Store struct {
 	ctx        context.Context
 	stop       context.CancelFunc
 	background sync.WaitGroup
+	collectNow chan struct{}
 
 	mu      sync.Mutex
 	uploads map[owner]bool // those that are running on this node
@@ -109,7 +110,8 @@ func Open(config Config) (*Store, error) {
 			CollectInterval: cmp.Or(config.Tuning.CollectInterval, 10*time.Minute),
 			AbandonAfter:    cmp.Or(config.Tuning.AbandonAfter, time.Hour),
 		},
-		uploads: map[owner]bool{},
+		uploads:    map[owner]bool{},
+		collectNow: make(chan struct{}, 1),
 	}
 	if config.DataDirs == nil {
 		config.DataDirs = []string{config.Dir}
@@ -140,7 +142,7 @@ func Open(config Config) (*Store, error) {
 	s.background.Go(s.runCollector)
 	s.repair = repair.New(repair.Config{
 		Self: config.Self.ID, Settings: config.Repair, DB: s.db, Catalog: s.catalog, Blocks: s.blocks,
-		View: config.View, Logger: s.logger, Contents: s.describeContents,
+		View: config.View, Logger: s.logger, Contents: s.describeContents, OnUnrecorded: s.wakeCollector,
 	})
 	s.background.Go(func() { s.repair.Run(s.ctx) })
 	return s, nil
@@ -189,8 +191,13 @@ func (s *Store) Shards(ctx context.Context) ([catalog.ShardCount]catalog.ShardSt
 func (s *Store) FreeBytes() int64 { return s.blocks.FreeBytes() }
 
 // pause reports whether the time passed before the store was closed.
-func (s *Store) pause(duration time.Duration) bool {
+func (s *Store) pause(duration time.Duration) bool { return s.pauseUnless(nil, duration) }
+
+// pauseUnless is a pause that wake cuts short.
+func (s *Store) pauseUnless(wake <-chan struct{}, duration time.Duration) bool {
 	select {
+	case <-wake:
+		return true
 	case <-time.After(duration):
 		return true
 	case <-s.ctx.Done():

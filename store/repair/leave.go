@@ -43,6 +43,7 @@ func (s *Service) Leave(ctx context.Context) error {
 	if err != nil || self.State == catalog.Leaving {
 		return err
 	}
+	s.report(func(p *Progress) { *p = Progress{} })
 	from := self.State
 	self.State = catalog.Leaving
 	if err := s.checkSuccessors(ctx, roster.With(self)); err != nil {

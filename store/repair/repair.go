@@ -72,6 +72,8 @@ type Config struct {
 	Logger   *slog.Logger
 	// Contents reads the current record of each block's content.
 	Contents func(ctx context.Context, ids []blocks.ID) ([]Content, error)
+	// OnUnrecorded is told that a walk has met blocks without a record.
+	OnUnrecorded func()
 }
 
 // Service is one node's part in repair.

@@ -34,7 +34,8 @@ type walk struct {
 	// obstacle is the first reason to try again later.
 	obstacle error
 	// waiting means that some work awaits a node's return, or its going out.
-	waiting bool
+	waiting    bool
+	unrecorded bool
 }
 
 func (s *Service) newWalk(roster catalog.Roster, viewChanged <-chan struct{}) *walk {
@@ -90,6 +91,9 @@ func (w *walk) run(ctx context.Context) error {
 		}
 		level = next
 	}
+	if w.unrecorded {
+		w.config.OnUnrecorded()
+	}
 	return w.obstacle
 }
 
@@ -125,6 +129,7 @@ func (w *walk) describe(ctx context.Context, ids []blocks.ID) (page []*chore, _ 
 	}
 	for i, content := range contents {
 		if content.Replication == 0 {
+			w.unrecorded = true
 			continue
 		}
 		size := min(content.BlockBytes, content.Size-int64(ids[i].Index)*content.BlockBytes)
