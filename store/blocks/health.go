@@ -189,18 +189,21 @@ func (s *Service) reportShort(replication int, holders [][]placement.NodeID, idA
 
 var errRefusing = errors.New("it is leaving the cluster")
 
-// Refuse says whether the node turns new replicas away. Once it has returned for
-// true, Replicas lists all that the node will ever acknowledge.
+// Refuse says whether the node turns new replicas away, and treats its own as
+// marked. Once it has returned for true, Replicas lists all that the node will ever
+// acknowledge, and no node with an older roster can drop a copy on its word.
 func (s *Service) Refuse(refusing bool) {
-	h := s.health
-	h.gate.RLock()
-	same := h.refusing == refusing
-	h.gate.RUnlock()
-	if !same {
+	if h := s.health; h.isRefusing() != refusing {
 		h.gate.Lock()
 		defer h.gate.Unlock()
 		h.refusing = refusing
 	}
+}
+
+func (h *health) isRefusing() bool {
+	h.gate.RLock()
+	defer h.gate.RUnlock()
+	return h.refusing
 }
 
 func (s *Service) accept(commit func() error) error {

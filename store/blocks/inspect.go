@@ -45,7 +45,7 @@ const (
 	Absent Condition = iota
 	Sound
 	Damaged
-	// Marked is a replica that its holder may be about to drop.
+	// Marked is a replica that its holder may be about to drop, or to leave with.
 	Marked
 )
 
@@ -116,7 +116,7 @@ func (s *Service) listed(id ID) (Condition, error) {
 // confirm looks at the mark first. One that comes later belongs to a drop that
 // cannot count on the asker's copy, which was marked before it asked.
 func (s *Service) confirm(ctx context.Context, id ID) (Condition, error) {
-	if _, marked := s.health.flags(id); marked {
+	if _, marked := s.health.flags(id); marked || s.health.isRefusing() {
 		return Marked, nil
 	}
 	condition, holder, err := s.verify(ctx, id, s.health.confirmRate)

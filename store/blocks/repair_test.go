@@ -81,5 +81,9 @@ func TestARefusingNodeIsPassedOverAndTheShortWriteReported(t *testing.T) {
 		c.expectCondition(order[0], order[2], Ref{ID: id}, Listed, Absent)
 		eventually(t, "a holder hears of it", func() bool { return slices.Contains(c.services[order[1]].TakeAlerts().Suspects, id) })
 		c.services[order[2]].Refuse(false)
+
+		c.services[order[1]].Refuse(true)
+		c.expectCondition(order[0], order[1], Ref{ID: id}, Confirmed, Marked)
+		c.services[order[1]].Refuse(false)
 	}
 }

@@ -93,10 +93,12 @@ func (a *Audit) Blocks(ctx context.Context, page []blocks.Ref, depth blocks.Dept
 	healths := make([]Health, len(page))
 	for _, conditions := range a.census.inspectAll(ctx, page, depth) {
 		for i, condition := range conditions {
-			if condition == blocks.Sound {
+			switch condition {
+			case blocks.Sound:
 				healths[i].Sound++
-			} else if condition == blocks.Damaged {
+			case blocks.Damaged:
 				healths[i].Damaged++
+			case blocks.Absent, blocks.Marked:
 			}
 		}
 	}
