@@ -18,9 +18,9 @@ import (
 
 // Agent gossips for one node, and is that node's View.
 type Agent struct {
-	config Config
-	serf   *serf.Serf
-	table  Table
+	config           Config
+	serf             *serf.Serf
+	table, strangers Table
 	// refreshing keeps an older list from overwriting a newer one.
 	refreshing sync.Mutex
 
@@ -93,12 +93,20 @@ func (a *Agent) TellVitals() {
 func (a *Agent) refresh() {
 	a.refreshing.Lock()
 	defer a.refreshing.Unlock()
-	var members []Member
+	var members, strangers []Member
 	for _, member := range a.serf.Members() {
-		members = append(members, decodeMember(member))
+		if heard := decodeMember(member); heard.Epoch == a.config.Self.Epoch {
+			members = append(members, heard)
+		} else if heard.Alive {
+			strangers = append(strangers, heard)
+		}
 	}
 	a.table.Set(members)
+	a.strangers.Set(strangers)
 }
+
+// Strangers returns the nodes that seem alive, and are of another epoch.
+func (a *Agent) Strangers() []Member { return a.strangers.Members() }
 
 // Members implements View.
 func (a *Agent) Members() []Member { return a.table.Members() }

@@ -19,6 +19,7 @@ const (
 	tagLoad  = "l"
 	tagFree  = "f"
 	tagSlots = "s"
+	tagEpoch = "e"
 )
 
 // Vitals are the parts of a Member that change while it runs.
@@ -44,6 +45,7 @@ func encodeTags(self Member, vitals Vitals) map[string]string {
 		tagAddr:  self.Addr,
 		tagBoot:  self.BootID,
 		tagSlots: strconv.Itoa(self.Slots),
+		tagEpoch: strconv.FormatUint(uint64(self.Epoch), 10),
 		tagLoad:  strconv.FormatFloat(vitals.Load, 'f', 1, 64),
 		tagFree:  strconv.FormatInt(vitals.FreeBytes, 10),
 	}
@@ -54,8 +56,10 @@ func decodeMember(m serf.Member) Member {
 	load, _ := strconv.ParseFloat(m.Tags[tagLoad], 64)
 	free, _ := strconv.ParseInt(m.Tags[tagFree], 10, 64)
 	slots, _ := strconv.Atoi(m.Tags[tagSlots])
+	epoch, _ := strconv.ParseUint(m.Tags[tagEpoch], 10, 32)
 	return Member{
 		ID: placement.NodeID(m.Name), Name: m.Tags[tagName], Zone: m.Tags[tagZone], Addr: m.Tags[tagAddr],
 		Alive: m.Status == serf.StatusAlive, Load: load, FreeBytes: free, Slots: slots, BootID: m.Tags[tagBoot],
+		Epoch: uint32(epoch),
 	}
 }

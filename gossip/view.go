@@ -23,6 +23,8 @@ type Member struct {
 	Slots     int
 	// BootID changes at every start, so a restart shows even if no failure did.
 	BootID string
+	// Epoch changes when the cluster is recovered. A view has only its own node's.
+	Epoch uint32
 }
 
 // View is one node's opinion of the cluster.

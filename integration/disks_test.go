@@ -91,6 +91,25 @@ func TestAFullClusterSaysSoAndStillRemoves(t *testing.T) {
 	sh.withStdin(content).fails(1, "is full", "fs", "put", "-", "/large")
 	sh.withStdin("x").fails(1, "is full", "fs", "put", "-", "/small")
 	requireEqual(t, "a file of a full cluster", sh.ok("fs", "cat", "/old"), content)
-	sh.ok("fs", "rm", "/old", "/on-two")
+	sh.ok("fs", "rm", "/old")
+	sh.ok("fs", "rm", "-skipTrash", "/on-two")
+	sh.ok("fs", "expunge", "--all")
 	eventually(t, "the space is freed", func() bool { return len(replicaFiles(t, c.Nodes[0].Dir)) == 0 })
+}
+
+func TestRepairRestoresTheReplicasOfALostDisk(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 2)
+	a, b, d := c.local("a"), c.local("b"), c.local("d")
+	node, err := c.Add(t.Context(), "--data", a+","+b+","+d)
+	check(t, err)
+	c.via(0).withStdin(noise(6<<17)).ok("fs", "put", "-", "/file", "--block-size", "128KiB")
+
+	defer unmount(t, d)()
+	eventually(t, "the other disks have every block", func() bool { return len(replicaFiles(t, a))+len(replicaFiles(t, b)) == 6 })
+	node.Kill()
+	defer unmount(t, b)()
+	c.restart(2)
+	eventually(t, "the last disk has every block", func() bool { return len(replicaFiles(t, a)) == 6 })
+	awaitHealthy(t, c.via(0))
 }

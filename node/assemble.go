@@ -63,6 +63,9 @@ func (n *Node) prepare(ctx context.Context, config Config) (err error) {
 			return err
 		}
 	}
+	if err := n.checkStanding(ctx, config.Readmit); err != nil {
+		return err
+	}
 	var member string
 	if len(n.record.Seeds) > 0 {
 		member = n.record.Seeds[0]
@@ -121,7 +124,7 @@ func (n *Node) openCore() error {
 	}
 	n.mesh, err = mesh.New(mesh.Config{
 		Identity: identity, Secret: n.secret, Listener: listener, Addr: n.Addr(), BootID: bootID,
-		Nodes: &n.nodes, Clients: &n.clients,
+		Epoch: n.recovery.Roster.Epoch, Nodes: &n.nodes, Clients: &n.clients,
 	})
 	if err != nil {
 		return err
@@ -136,7 +139,10 @@ func (n *Node) openCore() error {
 	})
 
 	n.gossip, err = gossip.Start(gossip.Config{
-		Self: gossip.Member{ID: n.self.ID, Name: n.self.Name, Zone: n.self.Zone, Addr: n.Addr(), Slots: n.settings.Slots, BootID: bootID},
+		Self: gossip.Member{
+			ID: n.self.ID, Name: n.self.Name, Zone: n.self.Zone, Addr: n.Addr(), Slots: n.settings.Slots,
+			BootID: bootID, Epoch: n.recovery.Roster.Epoch,
+		},
 		Bind: gossipBeside(n.addresses.bind), Advertise: gossipBeside(n.addresses.advertise),
 		Key: n.secret.GossipKey(), Logger: n.logger,
 		Vitals: func() gossip.Vitals {
@@ -189,7 +195,7 @@ func (n *Node) openStore() (err error) {
 	}
 	n.store, err = store.Open(store.Config{
 		Dir: n.Dir(), DataDirs: n.dataDirs, ReserveBytes: n.settings.ReserveBytes, Self: n.self, Found: n.record.Stage == founding,
-		Network: n.mesh, Mux: &n.nodes, View: n.gossip, Logger: n.logger, Repair: n.settings.Repair,
+		Network: n.mesh, Mux: &n.nodes, View: n.gossip, Logger: n.logger, Recovery: n.recovery, Repair: n.settings.Repair,
 	})
 	return err
 }

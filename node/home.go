@@ -48,6 +48,10 @@ type record struct {
 	// Seeds are the addresses that were last given to join.
 	Seeds    []string `json:"seeds,omitempty"`
 	Settings Settings `json:"settings"`
+	// Peers are the last known addresses of some members, this node among them.
+	Peers []string `json:"peers,omitempty"`
+	// Recovery is the cluster's latest catalog.Recovery, encoded.
+	Recovery []byte `json:"recovery,omitempty"`
 }
 
 // home is a node's directories, locked.

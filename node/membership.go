@@ -42,9 +42,16 @@ func (n *Node) enterCluster(ctx context.Context) (err error) {
 }
 
 // Wait returns when the node should be closed: nil once ctx has ended or the node
-// has left its cluster, and an error once it was removed.
+// has left its cluster, and an error once it was removed or shut out. ErrRestart
+// asks for another Start.
 func (n *Node) Wait(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(n.life, cancel)()
 	err := n.store.Repair().AwaitDeparture(ctx)
+	if n.life.Err() != nil {
+		return context.Cause(n.life)
+	}
 	if errors.Is(err, catalog.ErrNotMember) {
 		return n.notMember()
 	}

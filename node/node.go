@@ -58,7 +58,11 @@ type Node struct {
 	logger *slog.Logger
 	home   *home
 	record record
-	secret auth.Secret
+	// recordMu guards record and its saving, once the node runs.
+	recordMu sync.Mutex
+	// recovery is the one that began the epoch in which the node runs.
+	recovery catalog.Recovery
+	secret   auth.Secret
 	// settings are the record's, with every default filled in.
 	settings  Settings
 	savedName string
@@ -74,6 +78,9 @@ type Node struct {
 	store          *store.Store
 	server         *server.Server
 
+	// life ends, with the cause, when the node finds that it must stop or restart.
+	life    context.Context
+	end     context.CancelCauseFunc
 	closers []func() error
 }
 
@@ -96,6 +103,7 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{logger: cmp.Or(config.Logger, slog.Default()), home: &home{dir: dir}}
+	n.life, n.end = context.WithCancelCause(context.Background())
 	if err = n.start(ctx, config); err == nil {
 		return n, nil
 	}
@@ -127,6 +135,10 @@ func (n *Node) openDoors(ctx context.Context) error {
 	if err := n.startJobs(); err != nil {
 		return err
 	}
+
+	n.serveRecovery()
+	askStanding.Handle(&n.clients, n.serveStanding)
+	n.watchStanding()
 
 	listener, err := api.Listen(ctx, n.Dir())
 	if err != nil {

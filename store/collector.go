@@ -41,8 +41,8 @@ func (s *Store) collect() error {
 		if err != nil {
 			return err
 		}
-		// This catalog knows nothing of another's blocks, so they are kept.
-		if contentID(id).epoch() == roster.Epoch {
+		// A recovery may have lost the records of earlier epochs, so their blocks are kept.
+		if contentID(id).epoch() == roster.Epoch || roster.Purged {
 			page = append(page, id)
 		}
 		if len(page) == catalog.PageItems {

@@ -38,7 +38,7 @@ func (s *Store) runReaper() {
 		led := s.catalog.Led()
 		for shard := range catalog.Shard(catalog.ShardCount) {
 			state, leads := led[shard]
-			if !leads {
+			if !leads || s.catalog.Roster().Mender != "" {
 				delete(reapers, shard)
 				continue
 			}

@@ -56,6 +56,8 @@ type Config struct {
 	View    gossip.View
 	Logger  *slog.Logger
 	Repair  repair.Settings
+	// Recovery is the cluster's latest, if any.
+	Recovery catalog.Recovery
 
 	// Disk is where the database lives. Nil is the real one.
 	Disk vfs.FS
@@ -121,7 +123,7 @@ func Open(config Config) (*Store, error) {
 		return nil, err
 	}
 	s.catalog, err = catalog.Open(catalog.Config{
-		DB: s.db, Self: config.Self, Found: config.Found, Tuning: config.Tuning.Catalog,
+		DB: s.db, Self: config.Self, Found: config.Found, Recovery: config.Recovery, Tuning: config.Tuning.Catalog,
 		Network: config.Network, Mux: config.Mux, View: config.View, Logger: s.logger,
 	})
 	if err != nil {
@@ -138,6 +140,8 @@ func Open(config Config) (*Store, error) {
 	}
 	uploadRunningMethod.Handle(config.Mux, s.uploadRunning)
 	s.ctx, s.stop = context.WithCancel(context.Background())
+	collectMethod.Handle(config.Mux, s.serveCollect)
+	s.background.Go(s.runMender)
 	s.background.Go(s.runReaper)
 	s.background.Go(s.runCollector)
 	s.repair = repair.New(repair.Config{

@@ -117,7 +117,15 @@ func (f *nodeFlags) run(cmd *cobra.Command) (err error) {
 		return err
 	}
 	announce(cmd.ErrOrStderr(), running)
-	err = running.Wait(ctx)
+	for err = running.Wait(ctx); errors.Is(err, node.ErrRestart); err = running.Wait(ctx) {
+		f.config.Logger.Info(err.Error())
+		if err := running.Close(); err != nil {
+			return err
+		}
+		if running, err = node.Start(ctx, node.Config{Dir: f.config.Dir, MustResume: true, Logger: f.config.Logger}); err != nil {
+			return err
+		}
+	}
 	stop() // a second signal ends the process at once
 	return errors.Join(err, running.Close())
 }

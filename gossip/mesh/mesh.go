@@ -30,6 +30,8 @@ type Config struct {
 	// Addr is the HOST:PORT at which the others reach Listener.
 	Addr   string
 	BootID string
+	// Epoch keeps nodes apart: those of different ones reach each other only as clients.
+	Epoch uint32
 	// Nodes is served to other nodes, and Clients to clients.
 	Nodes, Clients *rpc.Mux
 }
@@ -60,7 +62,7 @@ type peerState struct {
 // New returns a mesh that can call others. Their own calls wait for ServeNodes
 // and ServeClients, so that nobody finds a method missing while a node starts.
 func New(config Config) (*Mesh, error) {
-	end, err := newEndpoint(config.Identity, config.Secret, greeting{IsNode: true, BootID: config.BootID, Addr: config.Addr})
+	end, err := newEndpoint(config.Identity, config.Secret, greeting{IsNode: true, BootID: config.BootID, Addr: config.Addr, Epoch: config.Epoch})
 	if err != nil {
 		_ = config.Listener.Close()
 		return nil, err

@@ -49,10 +49,16 @@ type greeting struct {
 	IsNode bool   `cbor:"1,keyasint,omitempty"`
 	BootID string `cbor:"2,keyasint,omitempty"`
 	Addr   string `cbor:"3,keyasint,omitempty"`
+	Epoch  uint32 `cbor:"4,keyasint,omitempty"`
 }
 
 // endpoint turns TCP connections into links.
-type endpoint struct{ upgrader transport.Upgrader }
+type endpoint struct {
+	upgrader transport.Upgrader
+	self     greeting
+}
+
+var errOtherEpoch = errors.New("it belongs to another epoch of the cluster")
 
 func newEndpoint(identity Identity, secret auth.Secret, self greeting) (*endpoint, error) {
 	muxer := *yamux.DefaultTransport
@@ -72,7 +78,7 @@ func newEndpoint(identity Identity, secret auth.Secret, self greeting) (*endpoin
 	}
 	security := []sec.SecureTransport{&admission{Transport: encryption, secret: secret, greeting: encoded}}
 	up, err := upgrader.New(security, muxers, nil, &network.NullResourceManager{}, nil)
-	return &endpoint{upgrader: up}, err
+	return &endpoint{upgrader: up, self: self}, err
 }
 
 // dial reaches the holder of the secret at addr. If want is not empty, it must
@@ -86,6 +92,8 @@ func (e *endpoint) dial(ctx context.Context, addr string, want placement.NodeID)
 	switch {
 	case errors.Is(err, auth.ErrWrongToken):
 		return nil, fmt.Errorf("%s: %w", addr, auth.ErrWrongToken)
+	case errors.Is(err, errOtherEpoch):
+		return nil, fmt.Errorf("%s: %w", addr, errOtherEpoch)
 	case err != nil:
 		return nil, fmt.Errorf("%s does not answer as an mrnode node: %w", addr, err)
 	case want != "" && l.peer != want:
@@ -123,6 +131,9 @@ func (e *endpoint) upgrade(ctx context.Context, socket net.Conn, direction netwo
 	}
 	if !unwatch() {
 		err = ctx.Err()
+	}
+	if err == nil && e.self.IsNode && l.greeting.IsNode && l.greeting.Epoch != e.self.Epoch {
+		err = errOtherEpoch
 	}
 	if err != nil {
 		l.close()

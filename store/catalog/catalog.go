@@ -42,12 +42,14 @@ type Config struct {
 	DB   *pebble.DB
 	Self Member
 	// Found creates a new cluster's shards, unless DB has been used before.
-	Found   bool
-	Network rpc.Network
-	Mux     *rpc.Mux
-	View    gossip.View
-	Logger  *slog.Logger
-	Tuning  Tuning
+	Found bool
+	// Recovery is the cluster's latest, if any.
+	Recovery Recovery
+	Network  rpc.Network
+	Mux      *rpc.Mux
+	View     gossip.View
+	Logger   *slog.Logger
+	Tuning   Tuning
 }
 
 // Tuning holds limits that tests shrink. A zero field means its default.
@@ -127,6 +129,7 @@ func Open(config Config) (*Catalog, error) {
 	raftMethod.Handle(config.Mux, c.receiveMessages)
 	snapshotMethod.Handle(config.Mux, c.receiveSnapshot)
 	rosterMethod.Handle(config.Mux, c.receiveRoster)
+	remainsMethod.Handle(config.Mux, c.serveRemains)
 	c.spawn(c.run)
 	c.spawn(c.followRoster)
 	c.spawn(c.sweepTransactions)
@@ -142,6 +145,9 @@ func (c *Catalog) load(config Config) error {
 		err = initialize(c.db, config.Self, config.Found)
 	case owner != c.self:
 		err = fmt.Errorf("it belongs to node %s, not to %s; wipe the node's directory and join again", owner, c.self)
+	}
+	if err == nil {
+		err = enterEpoch(c.db, c.self, config.Recovery)
 	}
 	if err != nil {
 		return err

@@ -49,11 +49,15 @@ type Member struct {
 type Roster struct {
 	// Version grows with each change. It is zero until a new node has a copy.
 	Version uint64 `cbor:"1,keyasint"`
-	// Epoch is drawn when the catalog is created, and tells it from any other.
+	// Epoch is drawn when the catalog is created or recovered, and tells it from any other.
 	Epoch   uint32   `cbor:"2,keyasint"`
 	Members []Member `cbor:"3,keyasint"`
 	// Revision grows whenever data may have to move: not for a new name or address.
 	Revision uint64 `cbor:"10,keyasint,omitempty"`
+	// Mender is set from a recovery until that node has made the records agree.
+	Mender placement.NodeID `cbor:"20,keyasint,omitempty"`
+	// Purged means that the operator has given up the unrecorded blocks of earlier epochs.
+	Purged bool `cbor:"21,keyasint,omitempty"`
 }
 
 // Member looks a node up.

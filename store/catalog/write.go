@@ -24,6 +24,9 @@ func (c *Catalog) Commit(ctx context.Context, ops ...Op) (version uint64, err er
 	}
 	ctx, cancel := c.withTimeout(ctx)
 	defer cancel()
+	if err := c.checkMended(ctx, ops); err != nil {
+		return 0, err
+	}
 	home, byShard := ops[0].Key.Shard, map[Shard][]Op{}
 	for _, op := range ops {
 		byShard[op.Key.Shard] = append(byShard[op.Key.Shard], op)
@@ -45,6 +48,9 @@ func (c *Catalog) Commit(ctx context.Context, ops ...Op) (version uint64, err er
 func (c *Catalog) CommitEach(ctx context.Context, groups [][]Op) (applied []bool, err error) {
 	ctx, cancel := c.withTimeout(ctx)
 	defer cancel()
+	if err := c.checkMended(ctx, groups...); err != nil {
+		return nil, err
+	}
 	byShard := map[Shard][]int{}
 	for i, ops := range groups {
 		for _, op := range ops {
