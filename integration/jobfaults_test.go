@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -115,6 +116,24 @@ func TestAJobOutlivesAllNodesAndItsInput(t *testing.T) {
 	}
 	s.via(1).ok("job", "wait", s.id)
 	requireEqual(t, "output", sortedLines(s.via(2).parts("/out")), s.want)
+}
+
+func TestAJobWaitsForTheHolderOfItsInput(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3)
+	c.via(0).withStdin(strings.Repeat("line\n", 100_000)).ok("fs", "put", "--replication", "1", "-", "/in")
+	holder := c.indexOf(func(n *launch.Node) bool {
+		replicas, _ := filepath.Glob(filepath.Join(n.Dir, "blocks/??/*"))
+		return len(replicas) > 0
+	})
+	c.Nodes[holder].Kill()
+	id := c.via((holder+1)%3).submit("run", "wordcount", "-D", "mrnode.task.max.attempts=1", "/in", "/out")
+	eventually(t, "another node misses the input", func() bool {
+		return slices.ContainsFunc(c.Nodes, func(n *launch.Node) bool { return strings.Contains(n.Log(), "a task waits for other nodes") })
+	})
+	c.restart(holder)
+	c.via(holder).ok("job", "wait", id)
+	requireEqual(t, "output", c.via(holder).parts("/out"), "line\t100000\n")
 }
 
 func TestDamagedMapOutputIsMadeAgain(t *testing.T) {

@@ -29,10 +29,11 @@ type Inbox struct {
 
 // bank is a stretch of memory that fills with runs and is emptied at once.
 type bank struct {
-	memory  []byte
-	used    int
-	copying int // reservations whose bytes are still arriving
-	runs    []*run
+	memory    []byte
+	used      int
+	mergeCost int
+	copying   int // reservations whose bytes are still arriving
+	runs      []*run
 }
 
 // NewInbox returns an inbox that works in the given memory.
@@ -55,10 +56,11 @@ func (in *Inbox) AddLocal(mapIndex int, file *os.File, span Span) error {
 var ErrCutShort = errors.New("the fetch was cut short")
 
 // AddRemote copies a span of a map's output from source.
-func (in *Inbox) AddRemote(mapIndex int, source io.Reader, length int64) error {
-	fetched := &run{index: []Span{{Length: length}}, origin: mapIndex}
-	source = &exactReader{source: source, left: length}
-	home, memory, err := in.reserve(length)
+func (in *Inbox) AddRemote(mapIndex int, source io.Reader, span Span) error {
+	span.Offset = 0
+	fetched := &run{index: []Span{span}, origin: mapIndex}
+	source = &exactReader{source: source, left: span.Length}
+	home, memory, err := in.reserve(span.Length, fetched.mergeCost())
 	if err != nil {
 		return err
 	}
@@ -79,17 +81,17 @@ func (in *Inbox) AddRemote(mapIndex int, source io.Reader, length int64) error {
 }
 
 // reserve returns memory for a fetch, or no bank if it is too large for memory.
-func (in *Inbox) reserve(length int64) (*bank, []byte, error) {
+func (in *Inbox) reserve(length int64, mergeCost int) (*bank, []byte, error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if length > int64(min(len(in.filling.memory), len(in.resting.memory))) {
+	if length > int64(min(len(in.filling.memory), len(in.resting.memory))) || mergeCost > in.maker.config.MergeBytes/2 {
 		return nil, nil, nil
 	}
 	for in.err == nil {
 		b := in.filling
 		switch {
-		case b.used+int(length) <= len(b.memory) && len(b.runs)+b.copying < maxRunsInMemory:
-			b.used += int(length)
+		case b.used+int(length) <= len(b.memory) && b.mergeCost+mergeCost <= in.maker.config.MergeBytes:
+			b.used, b.mergeCost = b.used+int(length), b.mergeCost+mergeCost
 			b.copying++
 			return b, b.memory[b.used-int(length) : b.used], nil
 		case in.merging || b.copying > 0:
@@ -97,7 +99,7 @@ func (in *Inbox) reserve(length int64) (*bank, []byte, error) {
 		default:
 			in.filling, in.resting = in.resting, b
 			runs := b.runs
-			b.runs, b.used = nil, 0
+			*b = bank{memory: b.memory}
 			in.mergeInBackground(func() ([]*run, error) {
 				in.maker.stats.Spills++
 				merged, err := in.maker.merge(runs)
@@ -110,9 +112,6 @@ func (in *Inbox) reserve(length int64) (*bank, []byte, error) {
 	}
 	return nil, nil, in.err
 }
-
-// maxRunsInMemory bounds the block buffers of a merge, which lie outside the banks.
-const maxRunsInMemory = 1024
 
 func (in *Inbox) copyToDisk(fetched *run, source io.Reader) error {
 	file, err := os.CreateTemp(in.maker.config.Dir, "fetch-")

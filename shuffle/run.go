@@ -22,6 +22,24 @@ type run struct {
 
 func (r *run) bytes() int64 { return Output{Index: r.index}.Bytes() - r.index[0].Offset }
 
+// mergeCost is the memory that reading the run takes: a block as stored, the
+// same decoded, and a cursor.
+func (r *run) mergeCost() int {
+	largest := slices.MaxFunc(r.index, func(a, b Span) int { return cmp.Compare(a.LargestBlock, b.LargestBlock) })
+	return 2*largest.LargestBlock + 512
+}
+
+// affordable returns how many of the first runs one merge can take.
+func (m *runMaker) affordable(runs []*run) int {
+	cost := 0
+	for i, r := range runs {
+		if cost += r.mergeCost(); cost > m.config.MergeBytes && i >= 2 {
+			return i
+		}
+	}
+	return len(runs)
+}
+
 func (r *run) release() {
 	if r.file == nil {
 		return
@@ -106,13 +124,17 @@ func (m *runMaker) merge(runs []*run) (*run, error) {
 	})
 }
 
-// mergeDownTo merges until at most limit runs are left. Smallest first, and
-// the odd-sized pass before the full ones, rewrites the fewest bytes. After an
-// error the runs returned are those still to release.
+// mergeDownTo merges until at most limit runs are left, and one merge can take
+// them. Smallest first, and the odd-sized pass before the full ones, rewrites
+// the fewest bytes. After an error the runs returned are those still to release.
 func (m *runMaker) mergeDownTo(runs []*run, limit int) ([]*run, error) {
-	for len(runs) > limit {
+	for len(runs) > limit || m.affordable(runs) < len(runs) {
 		slices.SortStableFunc(runs, func(a, b *run) int { return cmp.Compare(a.bytes(), b.bytes()) })
-		width := (len(runs)-limit-1)%(m.config.MergeFactor-1) + 2
+		width := m.config.MergeFactor
+		if len(runs) > limit {
+			width = (len(runs)-limit-1)%(width-1) + 2
+		}
+		width = min(width, m.affordable(runs))
 		merged, err := m.merge(runs[:width])
 		runs = runs[width:]
 		if err != nil {

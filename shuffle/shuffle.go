@@ -27,6 +27,9 @@ type Config struct {
 	Codec codec.Codec
 	// MergeFactor is the most runs that one merge reads; at least 2.
 	MergeFactor int
+	// MergeBytes bounds the blocks that a merge holds, so large records make it
+	// narrower. It always takes two runs.
+	MergeBytes int
 	// SpillFraction is how full the buffer gets before it is written out in the background.
 	SpillFraction float64
 	// Combine may be nil. It runs zero or more times on any record, on one
@@ -49,6 +52,8 @@ type Stats struct {
 type Span struct {
 	_              struct{} `cbor:",toarray"`
 	Offset, Length int64
+	// LargestBlock is how many raw bytes a reader of the span must hold at once.
+	LargestBlock int
 }
 
 // Output is a map's sorted, partitioned result.

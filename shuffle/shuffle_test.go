@@ -76,7 +76,7 @@ func sumByKey(records []record) []record {
 }
 
 func testConfig(t *testing.T) Config {
-	return Config{Dir: t.TempDir(), Codec: codec.Snappy, MergeFactor: 3, SpillFraction: 0.8}
+	return Config{Dir: t.TempDir(), Codec: codec.Snappy, MergeFactor: 3, MergeBytes: 1 << 24, SpillFraction: 0.8}
 }
 
 func mapOutput(t *testing.T, config Config, memoryBytes, partitions int, records []record) (Output, Stats) {
@@ -142,7 +142,7 @@ func reduceInput(t *testing.T, config Config, memoryBytes, partition int, output
 			if i%4 == 0 {
 				err = inbox.AddLocal(i, file, span)
 			} else {
-				err = inbox.AddRemote(i, io.NewSectionReader(file, span.Offset, span.Length), span.Length)
+				err = inbox.AddRemote(i, io.NewSectionReader(file, span.Offset, span.Length), span)
 			}
 			if err != nil {
 				t.Error(err)
@@ -164,7 +164,7 @@ func TestTinyBuffersGiveWhatANaiveRunGives(t *testing.T) {
 			var mapSide, reduceSide Stats
 			for seed := range uint64(8) {
 				r := rand.New(rand.NewPCG(seed, 1))
-				config := Config{Dir: t.TempDir(), Codec: codec.Codec(seed / 2 % 2), MergeFactor: 2 + r.IntN(3), SpillFraction: 0.3 + 0.7*r.Float64()}
+				config := Config{Dir: t.TempDir(), Codec: codec.Codec(seed / 2 % 2), MergeFactor: 2 + r.IntN(3), MergeBytes: 1 << (15 + r.IntN(8)), SpillFraction: 0.3 + 0.7*r.Float64()}
 				if seed%2 == 1 {
 					config.Combine = addCounts
 				}
@@ -227,6 +227,32 @@ func TestCombinerRunsAtSpillAndAtMerge(t *testing.T) {
 	}
 }
 
+func TestLargeRecordsNarrowTheMerge(t *testing.T) {
+	config := testConfig(t)
+	config.MergeFactor, config.MergeBytes = 100, 700_000
+	var records []record
+	inbox := NewInbox(config, memoryOf(8<<20))
+	defer inbox.Close()
+	for i := range 20 {
+		records = append(records, record{fmt.Sprint(i), strings.Repeat("v", 100_000)})
+		output, _ := mapOutput(t, config, 4096, 1, records[i:])
+		if err := inbox.AddRemote(i, openOutput(t, output), output.Index[0]); err != nil {
+			t.Fatal(err)
+		}
+	}
+	merger, _, err := inbox.Finish(func(float64) {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if width := len(merger.cursors); width > 6 {
+		t.Errorf("the last merge holds %d records of 100 kB", width)
+	}
+	sameRecords(t, drain(t, merger), records)
+	if _, stats := mapOutput(t, config, 4096, 1, records); stats.Merges < 9 {
+		t.Errorf("20 such spills were merged in %d passes", stats.Merges)
+	}
+}
+
 func TestDigestTellsRunsApart(t *testing.T) {
 	records := []record{{"a", "1"}, {"b", "2"}, {"c", "3"}}
 	first, _ := mapOutput(t, testConfig(t), 4096, 2, records)
@@ -274,10 +300,10 @@ func TestACutFetchCanBeRepeated(t *testing.T) {
 	for _, memoryBytes := range []int{512, 1 << 16} { // to disk, and to memory
 		inbox := NewInbox(testConfig(t), memoryOf(memoryBytes))
 		cut := io.MultiReader(io.LimitReader(openOutput(t, output), length/2), iotest.ErrReader(io.ErrClosedPipe))
-		if err := inbox.AddRemote(0, cut, length); !errors.Is(err, ErrCutShort) {
+		if err := inbox.AddRemote(0, cut, output.Index[0]); !errors.Is(err, ErrCutShort) {
 			t.Fatalf("a cut fetch gave %v", err)
 		}
-		if err := inbox.AddRemote(0, openOutput(t, output), length); err != nil {
+		if err := inbox.AddRemote(0, openOutput(t, output), output.Index[0]); err != nil {
 			t.Fatal(err)
 		}
 		merger, _, err := inbox.Finish(func(float64) {})

@@ -19,13 +19,14 @@ type Writer struct {
 	file  *os.File
 	codec codec.Codec
 
-	block   []byte // records of the block being filled
-	encoded []byte // blocks not yet written
-	written int64
-	index   []Span
-	records int64
-	digest  *xxhash.Digest
-	err     error
+	block        []byte // records of the block being filled
+	encoded      []byte // blocks not yet written
+	written      int64
+	index        []Span
+	largestBlock int // of the current partition
+	records      int64
+	digest       *xxhash.Digest
+	err          error
 }
 
 func newWriter(config Config) (*Writer, error) {
@@ -58,6 +59,7 @@ func (w *Writer) addBlock(raw []byte) {
 	var checksum uint64
 	w.encoded, checksum = appendBlock(w.encoded, raw, w.codec)
 	w.addToDigest(checksum)
+	w.largestBlock = max(w.largestBlock, len(raw))
 	if len(w.encoded) >= writeBytes {
 		// Whole, aligned pieces let the kernel use large pages.
 		w.write(len(w.encoded) &^ (writeBytes - 1))
@@ -85,7 +87,8 @@ func (w *Writer) endPartition() {
 		start = Output{Index: w.index}.Bytes()
 	}
 	w.addToDigest(uint64(len(w.index)))
-	w.index = append(w.index, Span{Offset: start, Length: w.written + int64(len(w.encoded)) - start})
+	w.index = append(w.index, Span{Offset: start, Length: w.written + int64(len(w.encoded)) - start, LargestBlock: w.largestBlock})
+	w.largestBlock = 0
 }
 
 func (w *Writer) finish() (*run, error) {

@@ -40,8 +40,7 @@ func (l *leader) conclude(ctx context.Context, verdict jobtracker.Verdict) {
 }
 
 func isPassing(err error) bool {
-	return errors.Is(err, fsys.ErrConflict) || errors.Is(err, fsys.ErrOutcomeUnknown) || errors.Is(err, fsys.ErrUnavailable) ||
-		errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+	return errors.Is(err, fsys.ErrConflict) || spec.IsOutage(err) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
 }
 
 // publish marks the job as succeeded and links its output, in one step.

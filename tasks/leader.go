@@ -15,9 +15,7 @@ import (
 const (
 	// recheckInterval is how soon a leader notices by itself that it was deposed.
 	recheckInterval = 2 * time.Second
-	// planPatience lets the plan's holders come back after a restart of all nodes.
-	planPatience = 5 * time.Minute
-	offerTimeout = 2 * time.Second
+	offerTimeout    = 2 * time.Second
 )
 
 // leader is one term of one job: the clock and the network of its JobTracker.
@@ -88,7 +86,7 @@ func (l *leader) lead(ctx context.Context) (verdict jobtracker.Verdict, isDecide
 	})
 
 	p, err := l.readPlan(ctx, planFile)
-	for deadline := time.Now().Add(planPatience); err != nil; p, err = l.readPlan(ctx, planFile) {
+	for deadline := time.Now().Add(spec.OutagePatience); err != nil; p, err = l.readPlan(ctx, planFile) {
 		if !pause(ctx, time.Second) || time.Now().After(deadline) {
 			return jobtracker.Verdict{Failure: fmt.Sprintf("its plan cannot be read: %v", err)}, ctx.Err() == nil
 		}

@@ -14,9 +14,10 @@ const (
 	// Below minSplitBytes, starting another child costs more than it saves.
 	minSplitBytes = 4 << 20
 	maxSplitBytes = 128 << 20
-	// fileCostBytes is what opening a file costs, as bytes read. It also bounds
-	// the files of one split, and so the size of its assignment.
+	// fileCostBytes is what opening a file costs, as bytes read.
 	fileCostBytes = 8 << 10
+	// maxPackDescriptionBytes keeps an assignment far below the limit of a message.
+	maxPackDescriptionBytes = 4 << 20
 
 	minReducerBytes = 8 << 20
 	// maxReducerBytes keeps a reducer that has to run again from costing too much.
@@ -30,11 +31,12 @@ func totalBytes(files []fsys.Entry) (total int64) {
 	return total
 }
 
-func divideUp(a, b int64) int64 { return (a + b - 1) / b }
+// divideUp is at least 1, and cannot overflow.
+func divideUp(a, b int64) int64 { return max(0, a-1)/b + 1 }
 
 // defaultReducers fills the slots in whole waves, as far as the input is worth it.
 func defaultReducers(files []fsys.Entry, slots int) int {
-	total := max(1, totalBytes(files))
+	total := totalBytes(files)
 	waves := divideUp(total, maxReducerBytes*int64(slots))
 	return int(min(divideUp(total, minReducerBytes), waves*int64(slots), spec.MaxReducers))
 }
@@ -55,7 +57,7 @@ func makeSplits(files []fsys.Entry, blocks [][]fsys.Block, wantedBytes int64, sl
 		default:
 			for _, block := range blocks[i] {
 				// A little over the target is not worth a second task.
-				parts := max(1, divideUp(block.Length-target/8, target))
+				parts := divideUp(block.Length-target/8, target)
 				p.cut(file, blocks[i], block.Offset, block.Offset+block.Length, divideUp(block.Length, parts))
 			}
 		}
@@ -85,8 +87,8 @@ type packer struct {
 }
 
 type pack struct {
-	split int
-	bytes int64
+	split                   int
+	bytes, descriptionBytes int64
 }
 
 func (p *packer) cut(file fsys.Entry, blocks []fsys.Block, start, end, pieceBytes int64) {
@@ -112,13 +114,12 @@ func (p *packer) pack(piece spec.Piece, holders []placement.NodeID) {
 	split := &p.splits[open.split]
 	split.Pieces = append(split.Pieces, piece)
 	split.Holders = slices.DeleteFunc(split.Holders, func(id placement.NodeID) bool { return !slices.Contains(holders, id) })
-	if open.bytes += piece.End + fileCostBytes; open.bytes >= min(p.targetBytes, maxPackBytes+piece.End) {
+	open.bytes += piece.End + fileCostBytes
+	open.descriptionBytes += piece.DescriptionBytes()
+	if open.bytes >= p.targetBytes || open.descriptionBytes >= maxPackDescriptionBytes {
 		delete(p.open, home)
 	}
 }
-
-// maxPackBytes bounds the files of a split under a huge --split-size.
-const maxPackBytes = 512 << 20
 
 // sampleOf returns pieces spread evenly over the input's bytes.
 func sampleOf(files []fsys.Entry, reducers int) spec.Split {

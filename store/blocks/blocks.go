@@ -32,6 +32,7 @@ import (
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/placement"
 	"github.com/mrnode/mrnode/store/blockfile"
+	"github.com/mrnode/mrnode/store/fsys"
 )
 
 // ID names a block. An id must never be written with two different contents.
@@ -61,7 +62,7 @@ const (
 const (
 	// ErrFull means that a node has no room. It accompanies fsys.ErrUnavailable
 	// when that is among the causes.
-	ErrFull rpc.Kind = "no room for blocks"
+	ErrFull = fsys.ErrFull
 	// ErrUnreadable means that every node was asked and none gave sound bytes. It
 	// comes with fsys.ErrUnavailable if some did not answer, and with
 	// blockfile.ErrCorrupt if some had a damaged replica.

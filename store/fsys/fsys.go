@@ -22,6 +22,8 @@ const (
 	ErrOutcomeUnknown rpc.Kind = "outcome unknown"
 	// ErrUnavailable means that too few nodes answer, and nothing was changed.
 	ErrUnavailable rpc.Kind = "too few nodes answer"
+	// ErrFull means that a node has no room. It may come with ErrUnavailable.
+	ErrFull rpc.Kind = "no room for blocks"
 	// ErrNotDir means that a path leads through a file.
 	ErrNotDir rpc.Kind = "is not a directory"
 )

@@ -80,12 +80,14 @@ func (l *FS) Publish(_ context.Context, publication fsys.Publication) (fsys.Reco
 		} else if err != nil {
 			return err
 		}
-		for ; parent != filepath.Dir(l.workDir); parent = filepath.Dir(parent) {
+		for ; ; parent = filepath.Dir(parent) {
 			if err := durable.SyncDir(parent); err != nil {
-				return err
+				return errors.Join(err, os.Rename(publication.Dir, folder))
+			}
+			if parent == filepath.Dir(l.workDir) {
+				return nil
 			}
 		}
-		return durable.SyncDir(parent)
 	})
 }
 

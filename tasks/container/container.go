@@ -150,7 +150,7 @@ func (c *Container) serve(ctx context.Context) {
 // closed: the child's state can no longer be trusted.
 func (c *Container) Run(ctx context.Context, task worker.Task, services Services) (result worker.Result, err error) {
 	defer func() {
-		if err != nil || result.Error != "" {
+		if err != nil {
 			c.Close()
 		}
 	}()
@@ -163,7 +163,7 @@ func (c *Container) Run(ctx context.Context, task worker.Task, services Services
 			tasks = nil
 			timeout.Stop()
 		case result := <-c.results:
-			return result, nil
+			return result, result.Failure.Err()
 		case <-timeout.C:
 			return result, fmt.Errorf("the program did not call mr.Main within %v", startTimeout)
 		case <-c.exited:

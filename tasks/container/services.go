@@ -32,7 +32,7 @@ type MapOutputs interface {
 	Await(ctx context.Context, known int) ([]spec.MapOutput, error)
 	// OpenLocal returns no file for an output on another node.
 	OpenLocal(output spec.MapOutput) (*os.File, shuffle.Span, error)
-	// Fetch sends the partition's length and then its bytes to the child.
+	// Fetch sends the partition's span and then its bytes to the child.
 	Fetch(ctx context.Context, output spec.MapOutput, child *rpc.Stream) error
 	Blame(id spec.AttemptID)
 }

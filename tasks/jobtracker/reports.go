@@ -21,7 +21,8 @@ func (t *Tracker) Heartbeat(now time.Duration, beat spec.Heartbeat) (orders spec
 	if n.boot != beat.Boot {
 		t.lose(n)
 	}
-	n.inTouch, n.heardAt, n.boot, n.sequence, n.isBusy = true, now, beat.Boot, beat.Sequence, beat.IsBusy
+	n.inTouch, n.heardAt, n.boot, n.sequence = true, now, beat.Boot, beat.Sequence
+	n.isBusy, n.hasMore = beat.IsBusy, beat.HasMore
 
 	reported := make(map[spec.AttemptID]bool, len(beat.Attempts))
 	for _, report := range beat.Attempts {
@@ -55,7 +56,7 @@ func (t *Tracker) taskOf(id spec.AttemptID) *task {
 // fences orders and commits, never results.
 func (t *Tracker) take(n *node, report spec.Report) {
 	task := t.taskOf(report.ID)
-	if task == nil || t.seen[report.ID] {
+	if task == nil || t.seen[report.ID] || t.failure != "" {
 		return
 	}
 	t.notice(n, report.ID)
@@ -67,11 +68,11 @@ func (t *Tracker) take(n *node, report spec.Report) {
 
 	switch report.Outcome {
 	case spec.AttemptRunning:
-		if isCurrent || task.state == pending {
+		if isCurrent || task.state == pending && !report.IsStopping {
 			t.move(task, running, n, report)
 		}
 	case spec.AttemptSucceeded:
-		if task.state != done {
+		if task.state != done && t.admitCounters(task, report.Counters) {
 			t.move(task, done, n, report)
 			t.rejectMixedInputs(task)
 		}
@@ -89,6 +90,19 @@ func (t *Tracker) take(n *node, report spec.Report) {
 			t.abandon(task)
 		}
 	}
+}
+
+// admitCounters bounds the names over all tasks, as the job's record holds them.
+func (t *Tracker) admitCounters(task *task, counters spec.Counters) bool {
+	for group, counts := range counters {
+		for name := range counts {
+			if t.counterNames[spec.Counter{Group: group, Name: name}] = true; len(t.counterNames) > spec.MaxCounters {
+				t.fail(task, fmt.Sprintf("took the job past %d counters; emit such counts as records", spec.MaxCounters))
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // notice counts an attempt when it is first seen.

@@ -58,13 +58,17 @@ func (t *Tracker) Orders(beat spec.Heartbeat) (orders spec.Orders, isNews bool) 
 		return spec.Orders{Work: beat.Work}, true
 	}
 	for _, report := range beat.Attempts {
-		if report.Outcome == spec.AttemptRunning && n.running[report.ID] == nil {
+		if report.Outcome == spec.AttemptRunning && !report.IsStopping && n.running[report.ID] == nil {
 			orders.Stop = append(orders.Stop, report.ID)
 		}
 	}
 	next := t.nextFor(n)
-	for ; next != nil && len(orders.Start) < beat.Slots; next = t.nextFor(n) {
-		orders.Start = append(orders.Start, t.assign(next, n))
+	for size := int64(0); next != nil && len(orders.Start) < beat.Slots && size < maxAssignedBytes; next = t.nextFor(n) {
+		assignment := t.assign(next, n)
+		orders.Start = append(orders.Start, assignment)
+		for _, piece := range assignment.Split.Pieces {
+			size += piece.DescriptionBytes()
+		}
 	}
 	if len(orders.Start) < beat.Slots {
 		n.isBusy = false
@@ -75,7 +79,7 @@ func (t *Tracker) Orders(beat spec.Heartbeat) (orders spec.Orders, isNews bool) 
 	if known := beat.KnownOutputs; uint(known) < uint(len(t.outputs)) && runsReduce(n) {
 		orders.Outputs = t.outputs[known:min(len(t.outputs), known+maxOutputsPerOrder)]
 	}
-	return orders, beat.Slots > 0 || orders.Work != beat.Work || len(orders.Stop) > 0 || len(orders.Outputs) > 0
+	return orders, beat.Slots > 0 || beat.HasMore || orders.Work != beat.Work || len(orders.Stop) > 0 || len(orders.Outputs) > 0
 }
 
 func runsReduce(n *node) bool {
@@ -144,11 +148,11 @@ func (t *Tracker) mayRun(task *task, n *node) bool {
 
 // isTakingStock holds a new leader back until it knows what earlier terms have done.
 func (t *Tracker) isTakingStock() bool {
-	if t.term == 1 || t.now > patience {
+	if t.term == 1 || t.now > lostAfter {
 		return false
 	}
 	for _, n := range t.nodes {
-		if n.Alive && !n.inTouch {
+		if n.Alive && !n.inTouch && t.now <= patience || n.inTouch && n.hasMore {
 			return true
 		}
 	}

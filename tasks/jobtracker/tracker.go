@@ -23,8 +23,9 @@ const (
 	lostAfter = 5 * time.Second
 	// maxLostOutputs ends a job in which some map's output can never be fetched.
 	maxLostOutputs = 20
-	// maxOutputsPerOrder bounds one answer.
+	// These two bound one answer. The node asks again at once for the rest.
 	maxOutputsPerOrder = 10_000
+	maxAssignedBytes   = 4 << 20
 )
 
 // Member is a node as gossip sees it.
@@ -43,6 +44,7 @@ type node struct {
 	boot     string
 	sequence uint64
 	isBusy   bool
+	hasMore  bool
 	running  map[spec.AttemptID]*task
 }
 
@@ -94,20 +96,22 @@ type Tracker struct {
 	mapsDigest uint64
 	// stranded has finished maps whose node is lost. They run again only if a
 	// reducer still needs them.
-	stranded []spec.AttemptID
-	counters spec.Counters
-	failure  string
+	stranded     []spec.AttemptID
+	counters     spec.Counters
+	counterNames map[spec.Counter]bool
+	failure      string
 }
 
 // New starts a term. Terms count from 1.
 func New(job *spec.Job, splits []spec.Split, term uint64, members []Member) *Tracker {
 	t := &Tracker{
 		job: job, splits: splits, term: term,
-		nodes:    map[placement.NodeID]*node{},
-		onNode:   map[placement.NodeID]*queue{},
-		inZone:   map[string]*queue{},
-		seen:     map[spec.AttemptID]bool{},
-		counters: spec.Counters{},
+		nodes:        map[placement.NodeID]*node{},
+		onNode:       map[placement.NodeID]*queue{},
+		inZone:       map[string]*queue{},
+		seen:         map[spec.AttemptID]bool{},
+		counters:     spec.Counters{},
+		counterNames: map[spec.Counter]bool{},
 	}
 	t.SetMembers(0, members)
 	var all []*task

@@ -234,6 +234,32 @@ func TestTheSecondRunnerOfATaskIsStopped(t *testing.T) {
 	}
 }
 
+func TestTooManyCountersFailTheJob(t *testing.T) {
+	s := newScene(t, "a", 1, "a", "a")
+	s.expect("a", 2, "map 0 map 1")
+	for _, task := range []string{"map 0", "map 1"} {
+		s.succeed("a", task, 1)
+		for i := range spec.MaxCounters * 2 / 3 {
+			s.latest("a", task).Counters.Add(spec.Counter{Group: task, Name: fmt.Sprint(i)}, 1)
+		}
+	}
+	s.beat("a", 0)
+	verdict, _ := s.tracker.Verdict()
+	if _, _, counters := s.tracker.Progress(); !strings.Contains(verdict.Failure, "1000 counters") || counters["map 1"] != nil {
+		t.Errorf("got %+v", verdict)
+	}
+}
+
+func TestOneAnswerHoldsFewLargeSplits(t *testing.T) {
+	s := newScene(t, "a", 1, "a", "a", "a")
+	for i := range s.splits {
+		s.splits[i].Pieces[0].File.Path = strings.Repeat("p", maxAssignedBytes*2/3)
+	}
+	if work := s.expect("a", 3, "map 0 map 1").Work; work != spec.MapWork {
+		t.Errorf("the node was not told of the rest: %v", work)
+	}
+}
+
 func TestAnOvertakenHeartbeatChangesNothing(t *testing.T) {
 	s := newScene(t, "a", 1, "a")
 	s.serial = 10

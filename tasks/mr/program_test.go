@@ -22,7 +22,7 @@ import (
 func runMap[K, V any](t *testing.T, job Job[K, V], text string, memoryBytes int) (*groups[K, V], uint64) {
 	t.Helper()
 	p := &program[K, V]{job: job}
-	config := shuffle.Config{Dir: t.TempDir(), MergeFactor: 100, SpillFraction: 0.8, Combine: p.Combiner()}
+	config := shuffle.Config{Dir: t.TempDir(), MergeFactor: 100, MergeBytes: 1 << 24, SpillFraction: 0.8, Combine: p.Combiner()}
 	task := &worker.MapTask{
 		EachSection: func(read func(format.Section) error) error {
 			return read(format.Section{Name: "text", Data: strings.NewReader(text), Size: int64(len(text)), End: int64(len(text))})

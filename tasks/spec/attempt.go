@@ -2,7 +2,9 @@ package spec
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -57,13 +59,24 @@ const (
 	AttemptLost
 )
 
+// OutagePatience is how long a job waits for nodes that its files depend on. It
+// covers a reboot of every machine.
+const OutagePatience = 5 * time.Minute
+
+// IsOutage reports whether an error comes from nodes that may yet return.
+func IsOutage(err error) bool {
+	return (errors.Is(err, fsys.ErrUnavailable) || errors.Is(err, fsys.ErrOutcomeUnknown)) && !errors.Is(err, fsys.ErrFull)
+}
+
 // Report is the state of an attempt.
 type Report struct {
 	ID       AttemptID
 	Outcome  Outcome
 	Progress float64
-	Error    string   `cbor:",omitempty"`
-	Counters Counters `cbor:",omitempty"`
+	// IsStopping marks a running attempt that has been told to stop.
+	IsStopping bool     `cbor:",omitempty"`
+	Error      string   `cbor:",omitempty"`
+	Counters   Counters `cbor:",omitempty"`
 	// Digest identifies a map's output. For a reduce it is the sum of
 	// InputDigest over the map outputs that it used.
 	Digest uint64

@@ -35,9 +35,11 @@ type Heartbeat struct {
 	Slots int
 	// IsBusy means that the node has no free slot beyond those.
 	IsBusy bool
-	// Attempts holds every running attempt, and each ended one until a
-	// heartbeat with it has been answered in this term.
+	// Attempts holds each attempt until a heartbeat with its end has been
+	// answered in this term. One that the leader thinks is running is never left out.
 	Attempts []Report
+	// HasMore means that further ended attempts follow in the next heartbeat.
+	HasMore bool
 	// Work and KnownOutputs repeat what the node has been told in this term.
 	Work         Work
 	KnownOutputs int

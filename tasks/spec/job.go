@@ -69,6 +69,9 @@ type Piece struct {
 	Start, End int64
 }
 
+// DescriptionBytes is about what the piece takes in a message.
+func (p Piece) DescriptionBytes() int64 { return int64(len(p.File.Path) + len(p.File.Ref) + 64) }
+
 // Split is the input of one map: part of a big file, or several small ones.
 type Split struct {
 	Pieces []Piece

@@ -3,7 +3,9 @@ package tasktracker
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
+	"time"
 
 	"github.com/mrnode/mrnode/store/fsys"
 	"github.com/mrnode/mrnode/tasks/container"
@@ -17,8 +19,6 @@ type attempt struct {
 	ctx    context.Context
 	stop   context.CancelCauseFunc
 	report spec.Report
-	// isReported means that the current leader knows how it ended.
-	isReported bool
 	// awaiting counts a reduce's open requests for more map outputs.
 	awaiting int
 }
@@ -33,6 +33,7 @@ func (t *Tracker) start(j *job, assignment spec.Assignment) {
 	j.active.Go(func() {
 		defer a.stop(nil)
 		result, part, err := t.runAttempt(j, a, task)
+		isExcused := errors.Is(err, worker.ErrInputLost) || t.waitOutOutage(a.ctx, j, err)
 
 		t.mu.Lock()
 		defer t.mu.Unlock()
@@ -42,16 +43,39 @@ func (t *Tracker) start(j *job, assignment spec.Assignment) {
 			if task.ID.Kind == spec.Map && !task.Job.MapOnly {
 				report.Digest, j.ownOutputs[task.ID] = result.MapOutput.Digest, result.MapOutput
 			}
-		case result.IsLost || a.ctx.Err() != nil:
-			report.Outcome, report.Error = spec.AttemptLost, err.Error()
+		case isExcused || a.ctx.Err() != nil:
+			report.Outcome, report.Error = spec.AttemptLost, excerptOf(err)
 		default:
-			report.Outcome, report.Error = spec.AttemptFailed, err.Error()
+			report.Outcome, report.Error = spec.AttemptFailed, excerptOf(err)
 		}
 		j.running--
 		t.shareSlots()
 		j.hurry()
 	})
 }
+
+// waitOutOutage excuses an attempt that failed because the store's nodes are
+// away, unless that has lasted too long. It pauses, so that retries do not spin.
+func (t *Tracker) waitOutOutage(ctx context.Context, j *job, err error) (isExcused bool) {
+	t.mu.Lock()
+	if err == nil {
+		j.outageSince = time.Time{}
+	} else if spec.IsOutage(err) && j.outageSince.IsZero() {
+		j.outageSince = time.Now()
+	}
+	isExcused = spec.IsOutage(err) && time.Since(j.outageSince) < spec.OutagePatience
+	t.mu.Unlock()
+	if isExcused {
+		t.Logger.Warn("a task waits for other nodes", "job", j.id, "error", err)
+		select {
+		case <-ctx.Done():
+		case <-time.After(outagePause):
+		}
+	}
+	return isExcused
+}
+
+const outagePause = 2 * time.Second
 
 func (t *Tracker) runAttempt(j *job, a *attempt, task worker.Task) (result worker.Result, part fsys.Entry, err error) {
 	services := container.Services{Files: t.Files, Progress: func(fraction float64) {
@@ -116,22 +140,14 @@ func (t *Tracker) runInContainer(ctx context.Context, j *job, task worker.Task, 
 	if err != nil {
 		return result, err
 	}
-	switch result, err = child.Run(ctx, task, services); {
-	case err != nil:
+	if result, err = child.Run(ctx, task, services); err != nil {
 		return result, err
-	case result.IsBadRequest:
-		return result, spec.ErrBadRequest.Errorf("%s", result.Error)
-	case result.Error != "":
-		return result, errors.New(result.Error[:min(len(result.Error), maxErrorBytes)])
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	j.idle = append(j.idle, child)
 	return result, nil
 }
-
-// maxErrorBytes keeps a job's own error from swelling heartbeats and its record.
-const maxErrorBytes = 4 << 10
 
 // takeContainer reuses one of the job's children, or starts one.
 func (t *Tracker) takeContainer(ctx context.Context, j *job, definition *spec.Job) (*container.Container, error) {
@@ -176,3 +192,6 @@ func (t *Tracker) takeIdle(j *job) (child *container.Container, surplus []*conta
 	}
 	return nil, surplus
 }
+
+// excerptOf keeps a job's own error from swelling heartbeats and its record.
+func excerptOf(err error) string { return fmt.Sprintf("%.4000s", err.Error()) }

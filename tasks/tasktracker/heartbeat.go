@@ -14,6 +14,8 @@ const (
 	// heartbeatTimeout bounds how long a frozen leader holds the slots on offer to it.
 	heartbeatTimeout = 3 * time.Second
 	retryPause       = 250 * time.Millisecond
+	// retoldPerHeartbeat fit a message even if each has the most counters.
+	retoldPerHeartbeat = 100
 )
 
 var errStopped = errors.New("stopped by the job's leader")
@@ -42,10 +44,11 @@ func (t *Tracker) nextHeartbeat(j *job, interrupt context.CancelFunc) (spec.Hear
 		Work: j.work, KnownOutputs: j.knownOutputs,
 	}
 	for _, a := range j.attempts {
-		if !a.isReported {
-			beat.Attempts = append(beat.Attempts, a.report)
-		}
+		a.report.IsStopping = a.report.Outcome == spec.AttemptRunning && a.ctx.Err() != nil
+		beat.Attempts = append(beat.Attempts, a.report)
 	}
+	beat.Attempts = append(beat.Attempts, j.toRetell[:min(len(j.toRetell), retoldPerHeartbeat)]...)
+	beat.HasMore = len(j.toRetell) > retoldPerHeartbeat
 	return beat, j.leader
 }
 
@@ -73,13 +76,15 @@ func (t *Tracker) obey(j *job, beat spec.Heartbeat, orders spec.Orders) {
 	if j.work = orders.Work; j.work == spec.NoWork {
 		j.granted = 0
 	}
-	for _, a := range j.attempts {
-		if a.isReported {
-			continue
+	isTold := map[spec.AttemptID]bool{}
+	for _, sent := range beat.Attempts {
+		if sent.Outcome != spec.AttemptRunning {
+			isTold[sent.ID], j.told = true, append(j.told, sent)
 		}
-		a.isReported = slices.ContainsFunc(beat.Attempts, func(sent spec.Report) bool {
-			return sent.ID == a.report.ID && sent.Outcome != spec.AttemptRunning
-		})
+	}
+	j.toRetell = j.toRetell[min(len(j.toRetell), retoldPerHeartbeat):]
+	j.attempts = slices.DeleteFunc(j.attempts, func(a *attempt) bool { return isTold[a.report.ID] })
+	for _, a := range j.attempts {
 		if slices.Contains(orders.Stop, a.report.ID) {
 			a.stop(errStopped)
 		}
@@ -104,7 +109,7 @@ func (t *Tracker) checkOnJob(ctx context.Context, j *job) {
 	j.end()
 	// Tasks that ran on after the job's end may have staged files since its release.
 	t.mu.Lock()
-	hadTasks := len(j.attempts) > 0
+	hadTasks := len(j.attempts)+len(j.told)+len(j.toRetell) > 0
 	t.mu.Unlock()
 	j.active.Wait()
 	if hadTasks {

@@ -20,7 +20,7 @@ type outputRequest struct {
 	Partition int
 }
 
-// fetchOutput answers with the partition's length as a message, then its bytes.
+// fetchOutput answers with the partition's span as a message, then its bytes.
 const fetchOutput rpc.StreamMethod[outputRequest] = "shuffle.fetch"
 
 // fetchStall is how long a fetch waits for its next bytes before the map is run again.
@@ -46,7 +46,7 @@ func (t *Tracker) serveOutput(_ context.Context, request outputRequest, stream *
 		return err
 	}
 	defer file.Close()
-	if err := rpc.Send(stream, span.Length); err != nil {
+	if err := rpc.Send(stream, span); err != nil {
 		return err
 	}
 	return container.Relay(stream, io.NewSectionReader(file, span.Offset, span.Length))
@@ -115,11 +115,11 @@ func (r *reduceInput) Fetch(ctx context.Context, output spec.MapOutput, child *r
 	}
 	defer source.Close()
 	_ = source.SetDeadline(time.Now().Add(fetchStall))
-	length, err := rpc.Receive[int64](source)
+	span, err := rpc.Receive[shuffle.Span](source)
 	if err != nil {
 		return err
 	}
-	if err := rpc.Send(child, length); err != nil {
+	if err := rpc.Send(child, span); err != nil {
 		return err
 	}
 	return container.Relay(child, stallingReader{source})

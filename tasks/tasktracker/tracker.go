@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/placement"
@@ -88,9 +89,14 @@ type job struct {
 	// interrupt ends a heartbeat that only waits for news.
 	interrupt context.CancelFunc
 
-	attempts   []*attempt
-	running    int
-	ownOutputs map[spec.AttemptID]shuffle.Output
+	// attempts run, or have ended since the last answered heartbeat. The reports
+	// of earlier ones are in told, or in toRetell until a new leader has them.
+	attempts       []*attempt
+	told, toRetell []spec.Report
+	running        int
+	// outageSince is when attempts began to fail for lack of other nodes.
+	outageSince time.Time
+	ownOutputs  map[spec.AttemptID]shuffle.Output
 
 	// announced only grows; knownOutputs of it came in this term.
 	announced    []spec.MapOutput
@@ -175,7 +181,8 @@ func (t *Tracker) allowance(wantedBytes int64) (slots int, memoryBytes int64) {
 	if wantedBytes == 0 {
 		wantedBytes = max(spec.MinTaskMemoryBytes, min(share, maxDefaultTaskBytes))
 	}
-	return min(t.Slots, int((wantedBytes+share-1)/share)), min(wantedBytes, max(t.MemoryBytes, spec.MinTaskMemoryBytes))
+	memoryBytes = min(wantedBytes, max(t.MemoryBytes, spec.MinTaskMemoryBytes))
+	return int(min(int64(t.Slots), (memoryBytes-1)/share+1)), memoryBytes
 }
 
 func (t *Tracker) takeOffer(offer spec.Offer) {
@@ -190,9 +197,7 @@ func (t *Tracker) takeOffer(offer spec.Offer) {
 	}
 	// A new leader knows nothing. It most likely has maps, so ask at once.
 	j.leader, j.term, j.knownOutputs, j.work = offer.Leader, offer.Term, 0, spec.MapWork
-	for _, a := range j.attempts {
-		a.isReported = false
-	}
+	j.toRetell, j.told = append(j.toRetell, j.told...), nil
 	j.interrupt()
 	t.shareSlots()
 }

@@ -126,10 +126,10 @@ func (a *attempt) fetch(ctx context.Context, inbox *shuffle.Inbox, output spec.M
 		return fetchResult{output: output, err: err}
 	}
 	defer stream.Close()
-	length, err := rpc.Receive[int64](stream)
+	span, err := rpc.Receive[shuffle.Span](stream)
 	if err != nil {
 		return fetchResult{output: output, unfetchable: true}
 	}
-	err = inbox.AddRemote(task, stream, length)
-	return fetchResult{output: output, bytes: length, streamed: true, unfetchable: errors.Is(err, shuffle.ErrCutShort), err: err}
+	err = inbox.AddRemote(task, stream, span)
+	return fetchResult{output: output, bytes: span.Length, streamed: true, unfetchable: errors.Is(err, shuffle.ErrCutShort), err: err}
 }

@@ -46,13 +46,13 @@ type Task struct {
 	MemoryBytes int64
 }
 
+// ErrInputLost marks the failure of a reduce that got damaged map output.
+const ErrInputLost rpc.Kind = "a map must run again"
+
 // Result is how an attempt ended in its child.
 type Result struct {
-	Error string
-	// IsBadRequest marks an error in the job's flags, and IsLost one that is no
-	// fault of the task.
-	IsBadRequest, IsLost bool
-	Counters             spec.Counters
+	Failure  rpc.Failure
+	Counters spec.Counters
 
 	MapOutput   shuffle.Output
 	InputDigest uint64
@@ -76,7 +76,7 @@ type LocalPart struct {
 }
 
 // LocalMap is this task's span of a map's output. Without a ticket, that output
-// is on another node; a fetch then starts with the span's length as a message.
+// is on another node; a fetch then starts with the span as a message.
 type LocalMap struct {
 	Ticket Ticket
 	Span   shuffle.Span

@@ -32,9 +32,10 @@ func (a *attempt) runReduce() error {
 	// Damage shows only when a block is merged, and by then it is too late to
 	// take that one map again.
 	if damaged := (*shuffle.MapOutputError)(nil); errors.As(err, &damaged) {
-		a.result.IsLost = true
-		_, blameErr := BlameMap.Call(a.ctx, a.node, used[damaged.Map].Attempt)
-		return errors.Join(err, blameErr)
+		if _, err := BlameMap.Call(a.ctx, a.node, used[damaged.Map].Attempt); err != nil {
+			return err
+		}
+		return ErrInputLost.Errorf("%v", err)
 	}
 	for _, output := range used {
 		a.result.InputDigest += output.InputDigest()

@@ -97,9 +97,7 @@ func (w *worker) run(ctx context.Context, task Task) Result {
 	defer cancel()
 	a := &attempt{worker: w, Task: task, ctx: ctx, result: Result{Counters: spec.Counters{}}}
 	go a.reportProgress()
-	if err := a.run(); err != nil {
-		a.result.Error, a.result.IsBadRequest = err.Error(), errors.Is(err, spec.ErrBadRequest)
-	}
+	a.result.Failure = rpc.NewFailure(a.run())
 	return a.result
 }
 
@@ -167,9 +165,11 @@ func (a *attempt) shuffleConfig() (shuffle.Config, error) {
 	settings := a.Job.Settings
 	blockCodec, err := codec.Parse(settings.Codec)
 	return shuffle.Config{
-		Dir:           a.Dir,
-		Codec:         blockCodec,
-		MergeFactor:   settings.MergeFactor,
+		Dir:         a.Dir,
+		Codec:       blockCodec,
+		MergeFactor: settings.MergeFactor,
+		// A reduce's last merge takes this twice: for runs in memory, and on disk.
+		MergeBytes:    int(a.MemoryBytes / 12),
 		SpillFraction: settings.SpillFraction,
 		Combine:       a.program.Combiner(),
 	}, err
