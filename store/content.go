@@ -40,9 +40,13 @@ func (o owner) prefix(shard catalog.Shard) catalog.Key {
 func (o owner) claimKeys(id contentID) []catalog.Key {
 	keys := []catalog.Key{idKey(claimTable, id, string(o))}
 	if o != linkOwner {
-		keys = append(keys, catalog.Key{Shard: shardOf(id), Name: ownerTable + string(o) + string(id[:])})
+		keys = append(keys, o.indexKey(id))
 	}
 	return keys
+}
+
+func (o owner) indexKey(id contentID) catalog.Key {
+	return catalog.Key{Shard: shardOf(id), Name: ownerTable + string(o) + string(id[:])}
 }
 
 func (o owner) claim(ops []catalog.Op, id contentID) []catalog.Op {
@@ -59,8 +63,9 @@ func (o owner) unclaim(ops []catalog.Op, id contentID) []catalog.Op {
 	return ops
 }
 
-// openContents creates records in one shard. It comes before the first byte, so
-// that a block whose record is absent is known to be garbage.
+// openContents creates a run of up to catalog.PageItems records in one shard. It
+// comes before the first byte, so that a block whose record is absent is known to
+// be garbage.
 func (s *Store) openContents(ctx context.Context, by owner, shard catalog.Shard, count int, options WriteOptions) ([]part, error) {
 	roster := s.catalog.Roster()
 	if roster.Version == 0 {
@@ -71,11 +76,20 @@ func (s *Store) openContents(ctx context.Context, by owner, shard catalog.Shard,
 	}
 	record := catalog.Encode(contentRecord{Replication: options.Replication, BlockBytes: options.BlockBytes})
 	parts := make([]part, count)
+	first := newContentID(shard, roster.Epoch)
+	_, isJob := by.job()
 	var ops []catalog.Op
 	for i := range parts {
-		id := newContentID(shard, roster.Epoch)
+		id := first.plus(i)
 		parts[i] = part{Content: id, BlockBytes: options.BlockBytes}
-		ops = by.claim(append(ops, catalog.Put(id.key(), record)), id)
+		if ops = append(ops, catalog.Put(id.key(), record)); isJob {
+			ops = by.claim(ops, id)
+		}
+	}
+	// Nobody else can claim or release an upload's open contents, so it needs no
+	// claims, only a note by which to find them if it is abandoned.
+	if !isJob && count > 0 {
+		ops = append(ops, catalog.Put(by.indexKey(first), catalog.Encode(count)))
 	}
 	version, err := s.catalog.Commit(ctx, ops...)
 	for i := range parts {
@@ -146,9 +160,17 @@ func (s *Store) releaseOwner(ctx context.Context, by owner, shard catalog.Shard)
 		if err != nil {
 			return err
 		}
-		ids := make([]contentID, len(page))
-		for i, item := range page {
-			ids[i] = contentAtEnd(item.Name)
+		var ids []contentID
+		for _, item := range page {
+			count := 1
+			if len(item.Value) > 0 { // an upload's only run, which fits one log entry
+				if count, err = rpc.Unmarshal[int](item.Value); err != nil {
+					return err
+				}
+			}
+			for i := range count {
+				ids = append(ids, contentAtEnd(item.Name).plus(i))
+			}
 		}
 		if err := s.dropClaims(ctx, by, ids); err != nil {
 			return err

@@ -62,6 +62,14 @@ func newContentID(shard catalog.Shard, epoch uint32) contentID {
 	return id
 }
 
+// plus returns a later id of a run. The contents of a batch are a run, so that one
+// record can name them all, and their keys and blocks lie together on disk.
+func (c contentID) plus(steps int) contentID {
+	counter := c[idBytes-8:]
+	binary.BigEndian.PutUint64(counter, binary.BigEndian.Uint64(counter)+uint64(steps))
+	return c
+}
+
 // contentAtEnd returns the id that a catalog name ends with.
 func contentAtEnd(name string) contentID { return contentID([]byte(name[len(name)-idBytes:])) }
 

@@ -8,7 +8,8 @@
 //	"e" folder name            entryRecord
 //	"c" content                contentRecord, open or published
 //	"k" content owner          a claim, which keeps the content alive
-//	"o" owner content          the same claim, found by its owner
+//	"o" owner content          the same claim, found by its owner; or for an
+//	                           upload, the length of its run of open contents
 //	"g" content                a dead content, whose blocks are yet to be deleted
 //	"q" random                 releaseRecord: what a removal left to the reaper
 //	"j" job                    jobRecord

@@ -39,6 +39,8 @@ type tree struct {
 	slots map[string]*slot
 	now   int64
 	ops   []catalog.Op
+	// hasUnused means that contents were written for a file that needs none.
+	hasUnused bool
 }
 
 // lookUp resolves clean paths from the root, one batched read per level.

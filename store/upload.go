@@ -35,16 +35,21 @@ func (s *Store) startUpload(ctx context.Context) owner {
 	return upload
 }
 
-// linkUpload plans a file whose link takes over from the upload's claims.
-func (t *tree) linkUpload(upload owner, name string, parts []part, options WriteOptions) error {
+// linkUpload plans a file, unless the same write has made it before.
+func (t *tree) linkUpload(name string, parts []part, options WriteOptions) error {
 	if t.isRepeat(name, options.Origin) {
-		return nil // the claims stay, for the reaper to release
+		t.hasUnused = true
+		return nil
 	}
-	err := t.linkFile(name, parts, options)
-	for _, p := range parts {
-		t.ops = upload.unclaim(t.ops, p.Content)
+	return t.linkFile(name, parts, options)
+}
+
+// endUpload plans to forget an upload. If some of its contents were not linked,
+// it leaves them to the reaper instead.
+func (t *tree) endUpload(upload owner, run []part) {
+	if len(run) > 0 && !t.hasUnused {
+		t.ops = append(t.ops, catalog.Delete(upload.indexKey(run[0].Content)))
 	}
-	return err
 }
 
 // rehearse refuses a write that could not be published now, before any byte is
@@ -81,7 +86,7 @@ func (s *Store) Create(ctx context.Context, name string, options WriteOptions) (
 				options.BlockBytes = file.Parts[0].BlockBytes
 			}
 		}
-		return t.linkUpload("", name, nil, options)
+		return t.linkUpload(name, nil, options)
 	})
 	if err != nil {
 		return nil, err
@@ -99,7 +104,9 @@ func (u *upload) Finish() (entry fsys.Entry, err error) {
 	var planned *tree
 	_, err = u.store.change(u.ctx, "put", []string{u.path}, func(t *tree) error {
 		planned = t
-		return t.linkUpload(u.owner, u.path, u.parts, u.options)
+		err := t.linkUpload(u.path, u.parts, u.options)
+		t.endUpload(u.owner, u.parts)
+		return err
 	})
 	if err != nil {
 		return entry, err
@@ -159,6 +166,7 @@ func (s *Store) putPage(ctx context.Context, items []BatchItem, options WriteOpt
 			withData = append(withData, i)
 		}
 	}
+	var parts []part
 	plan := func(t *tree) (err error) {
 		for i := 0; i < len(items) && err == nil; i++ {
 			if items[i].IsDir {
@@ -166,17 +174,17 @@ func (s *Store) putPage(ctx context.Context, items []BatchItem, options WriteOpt
 			} else {
 				options.ModTime, options.SourceTime = items[i].ModTime, items[i].SourceTime
 				options.attributes = items[i].attributes
-				err = t.linkUpload(upload, paths[i], partsOf[i], options)
+				err = t.linkUpload(paths[i], partsOf[i], options)
 			}
 		}
+		t.endUpload(upload, parts)
 		return err
 	}
 	shard, err := s.rehearse(ctx, paths, plan)
 	if err != nil {
 		return err
 	}
-	parts, err := s.openContents(ctx, upload, shard, len(withData), options)
-	if err != nil {
+	if parts, err = s.openContents(ctx, upload, shard, len(withData), options); err != nil {
 		return err
 	}
 	var batch []blocks.Block

@@ -13,7 +13,6 @@ package rpc
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -77,14 +76,17 @@ func (w *wire) readHeader() (frameKind, int, error) {
 }
 
 func (w *wire) readPayload(length int) ([]byte, error) {
-	if length <= smallFrameBytes {
-		payload := make([]byte, length)
-		_, err := io.ReadFull(w.in, payload)
-		return payload, err
+	// Each step believes the length for this many times the bytes that have come.
+	const growth = 32
+	var payload []byte
+	for step := smallFrameBytes; len(payload) < length; step *= growth {
+		larger := make([]byte, min(step, length))
+		if _, err := io.ReadFull(w.in, larger[copy(larger, payload):]); err != nil {
+			return nil, err
+		}
+		payload = larger
 	}
-	var payload bytes.Buffer
-	_, err := io.CopyN(&payload, w.in, int64(length))
-	return payload.Bytes(), err
+	return payload, nil
 }
 
 func (w *wire) readFrame() (frameKind, []byte, error) {

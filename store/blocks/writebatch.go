@@ -149,7 +149,11 @@ func (s *Service) servePut(_ context.Context, blocks []encodedBlock) (rpc.Empty,
 		return rpc.Empty{}, err
 	}
 	defer s.running.Done()
-	batch := s.config.DB.NewBatch()
+	size := 0
+	for _, block := range blocks {
+		size += len(block.Replica) + entryBytes
+	}
+	batch := s.config.DB.NewBatchWithSize(size)
 	defer batch.Close()
 	for _, block := range blocks {
 		if _, err := blockfile.Decode(block.ID, block.Replica); err != nil {
