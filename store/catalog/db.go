@@ -48,12 +48,15 @@ func OpenDB(dir string, disk vfs.FS, logger *slog.Logger) (*pebble.DB, error) {
 		Logger: libraryLogger{logger},
 		// Pinned, so that a newer pebble does not change the files by itself.
 		FormatMajorVersion: pebble.FormatTableFormatV6,
-		// Both fill only under load. Memtables are charged to the cache.
+		// Both fill only under load. Memtables are charged to the cache, and four
+		// of them must leave it room.
 		MemTableSize: 16 << 20,
-		CacheSize:    64 << 20,
+		CacheSize:    96 << 20,
 		// A burst of small blocks must not stall the Raft logs behind a flush.
 		MemTableStopWritesThreshold: 4,
 		L0StopWritesThreshold:       64,
+		// Twice the default, so that such a burst is rewritten half as often.
+		L0CompactionThreshold: 8,
 	}
 	// Most writes first check that a key is absent.
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)

@@ -2,7 +2,9 @@ package catalog
 
 import (
 	"encoding/binary"
+	"errors"
 	"slices"
+	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -106,27 +108,33 @@ func (m *machine) execute(index uint64, cmd command) (result, error) {
 
 // firstFailure returns the first op whose condition does not hold, or -1.
 func (m *machine) firstFailure(ops []Op) (int, error) {
+	var names []string
+	for _, op := range ops {
+		if op.Condition == ifVersion || op.Condition == ifPresent {
+			names = append(names, op.Key.Name)
+		}
+	}
+	items, err := m.space.getAll(m.batch, names)
+	if err != nil {
+		return 0, err
+	}
 	for i, op := range ops {
-		if holds, err := m.holds(op); !holds || err != nil {
+		holds := true
+		switch op.Condition {
+		case ifVersion:
+			holds, items = items[0].Version == op.Version, items[1:]
+		case ifPresent:
+			holds, items = items[0].Exists(), items[1:]
+		case ifPrefixUnused:
+			var used []Item
+			used, _, err = m.space.scan(m.batch, Range{Prefix: op.Key.Name, Limit: 1})
+			holds = len(used) == 0
+		}
+		if !holds || err != nil {
 			return i, err
 		}
 	}
 	return -1, nil
-}
-
-func (m *machine) holds(op Op) (bool, error) {
-	switch op.Condition {
-	case always:
-		return true, nil
-	case ifPrefixUnused:
-		items, _, err := m.space.scan(m.batch, Range{Prefix: op.Key.Name, Limit: 1})
-		return len(items) == 0, err
-	}
-	item, err := m.space.get(m.batch, op.Key.Name)
-	if op.Condition == ifPresent {
-		return item.Exists(), err
-	}
-	return item.Version == op.Version, err
 }
 
 func (m *machine) write(version uint64, ops []Op) error {
@@ -179,6 +187,42 @@ func decodeItem(name string, stored []byte) Item {
 func (s space) get(reader pebble.Reader, name string) (Item, error) {
 	stored, err := loadBytes(reader, s.item(name))
 	return decodeItem(name, stored), err
+}
+
+// cursorNames is about where one cursor becomes cheaper than a search for each name.
+const cursorNames = 8
+
+// getAll returns an item for each name. It seeks many in order, so that each
+// search starts where the last one ended.
+func (s space) getAll(reader pebble.Reader, names []string) (items []Item, err error) {
+	items = make([]Item, len(names))
+	if len(names) < cursorNames {
+		for i := 0; i < len(names) && err == nil; i++ {
+			items[i], err = s.get(reader, names[i])
+		}
+		return items, err
+	}
+	order := make([]int, len(names))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return strings.Compare(names[a], names[b]) })
+	cursor, err := reader.NewIter(&pebble.IterOptions{UseL6Filters: true})
+	if err != nil {
+		return nil, err
+	}
+	for _, at := range order {
+		// The whole key is its prefix, so only the key itself is found.
+		if cursor.SeekPrefixGE(s.item(names[at])) {
+			var stored []byte
+			stored, err = cursor.ValueAndErr()
+			items[at] = decodeItem(names[at], slices.Clone(stored))
+		}
+		if err != nil || cursor.Error() != nil { // the next seek would forget it
+			break
+		}
+	}
+	return items, errors.Join(err, cursor.Close())
 }
 
 // maxPageBytes keeps a page far below the limit of a message.

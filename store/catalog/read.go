@@ -167,11 +167,8 @@ func (c *Catalog) readReplica(shard Shard, query Query) (answer Answer, state *r
 	if state == nil {
 		return answer, nil, nil
 	}
-	answer.Items = make([]Item, len(query.Names))
-	for i, name := range query.Names {
-		if answer.Items[i], err = state.space.get(moment, name); err != nil {
-			return answer, nil, err
-		}
+	if answer.Items, err = state.space.getAll(moment, query.Names); err != nil {
+		return answer, nil, err
 	}
 	if query.Range.Limit > 0 {
 		answer.Page, answer.More, err = state.space.scan(moment, query.Range)
