@@ -51,7 +51,8 @@ func (s *Stream) write(kind frameKind, payload []byte) error {
 	return nil
 }
 
-// Read receives bytes.
+// Read receives bytes. It waits for the rest of a frame that has begun, so what was
+// written in whole packets arrives so, and needs no copy to align it.
 func (s *Stream) Read(p []byte) (int, error) {
 	for s.unread == 0 {
 		length, err := s.next(frameData)
@@ -60,7 +61,7 @@ func (s *Stream) Read(p []byte) (int, error) {
 		}
 		s.unread = length
 	}
-	n, err := s.wire.in.Read(p[:min(len(p), s.unread)])
+	n, err := io.ReadFull(s.wire.in, p[:min(len(p), s.unread)])
 	s.unread -= n
 	if err != nil {
 		return n, s.broken(err)

@@ -161,3 +161,14 @@ func TestHostileFramesCostNoMemory(t *testing.T) {
 	}
 	requireEcho(t, s.client, "still serving")
 }
+
+func TestAWriteArrivesInOnePiece(t *testing.T) {
+	const size = 1 << 20 // more than a socket hands over at once
+	stream := open(t.Context(), t, func(_ context.Context, _ string, s *Stream) error {
+		_, err := s.Write(make([]byte, size))
+		return err
+	})
+	if n, err := stream.Read(make([]byte, 2*size)); n != size || err != nil {
+		t.Errorf("read %d bytes, %v", n, err)
+	}
+}
