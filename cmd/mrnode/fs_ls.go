@@ -64,7 +64,7 @@ func newLsCommand(cluster *clusterFlags) *cobra.Command {
 	flags.BoolVarP(&l.byTime, "time", "t", false, "newest first")
 	flags.BoolVarP(&l.bySize, "size", "S", false, "largest first")
 	flags.BoolVarP(&l.reversed, "reverse", "r", false, "reverse the order")
-	l.sizeStyle.addTo(cmd)
+	l.addTo(cmd)
 	return cmd
 }
 

@@ -101,7 +101,7 @@ func (c *cursor) readOnce(p []byte) (n int, err error) {
 	if n, err = c.stream.Read(p); n > 0 {
 		return n, nil
 	}
-	if c.drop(); err == io.EOF {
+	if c.drop(); err == io.EOF { //nolint:errorlint // a wrapped EOF is a failure already
 		err = errCutShort
 	}
 	return 0, err
