@@ -92,6 +92,8 @@ func TestAFullClusterSaysSoAndStillRemoves(t *testing.T) {
 	sh.withStdin("x").fails(1, "is full", "fs", "put", "-", "/small")
 	requireEqual(t, "a file of a full cluster", sh.ok("fs", "cat", "/old"), content)
 	sh.ok("fs", "rm", "/old")
+	sh.withStdin(content).fails(1, "the trash holds 1.0 MiB", "fs", "put", "-", "/large")
+	sh.withStdin("x").fails(1, "the trash holds 1.0 MiB", "fs", "appendToFile", "-", "/on-two")
 	sh.ok("fs", "rm", "-skipTrash", "/on-two")
 	sh.ok("fs", "expunge", "--all")
 	eventually(t, "the space is freed", func() bool { return len(replicaFiles(t, c.Nodes[0].Dir)) == 0 })

@@ -138,3 +138,15 @@ func testAttributes(t *testing.T, c *cluster, sh shell) {
 	sh.fails(1, "cannot hold spaces", "fs", "chown", "a b", "/own")
 	sh.fails(1, "`/own/none': No such file or directory", "fs", "chmod", "644", "/own/none")
 }
+
+func TestSetrepWaitsForTheCopies(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 2)
+	c.via(0).withStdin(noise(1<<20)).ok("fs", "put", "-", "/file", "--replication", "1", "--block-size", "256KiB")
+	c.via(1).ok("fs", "-setrep", "-w", "5", "/file")
+	for _, node := range c.Nodes {
+		if count := len(replicaFiles(t, node.Dir)); count != 4 {
+			t.Errorf("%s has %d of the 4 blocks", node.Name, count)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/store/blocks"
+	"github.com/mrnode/mrnode/store/catalog"
 	"github.com/mrnode/mrnode/store/fsys"
 )
 
@@ -239,4 +241,40 @@ func TestARepeatedWriteLandsOnceAndLeavesNothingBehind(t *testing.T) {
 	}
 	n.expectFile("/log", []byte("123"))
 	waitForContents(nodes, 4)
+}
+
+func TestOnlyTheUnlinkedContentsOfAnAbandonedRunAreCollected(t *testing.T) {
+	nodes := newCluster(t, 1)
+	n := nodes[0]
+	ctx, abandon := context.WithCancel(t.Context())
+	run := must(n.openContents(ctx, n.startUpload(ctx), 3, catalog.PageItems, defaultOptions))(t)
+	batch := make([]blocks.Block, len(run))
+	for i := range run {
+		run[i].Size, batch[i] = 1, blocks.Block{ID: run[i].blockAt(0), Data: []byte{byte(i)}}
+	}
+	must(n.blocks.WriteBatch(ctx, batch, 1))(t)
+	publish := func(name string, at int) error {
+		return errorOf(n.change(t.Context(), "put", []string{name}, func(plan *tree) error { return plan.linkFile(name, run[at:at+1], defaultOptions) }))
+	}
+	check(t, publish("/early", 7))
+	abandon()
+	waitForContents(nodes, 1)
+	expectError(t, publish("/late", 8), fs.ErrNotExist)
+	if n.expectFile("/early", []byte{7}); n.records(ownerTable) != 0 {
+		t.Error("the upload is still on record")
+	}
+}
+
+func TestAFileWithTooManyAppendsIsRefusedBeforeAnyByte(t *testing.T) {
+	nodes, ctx := newCluster(t, 1), t.Context()
+	n := nodes[0]
+	parts := must(partsOf(must(n.put("/one", []byte("x"), WriteOptions{}))(t)))(t)
+	must(n.change(ctx, "put", nil, func(plan *tree) error {
+		return plan.link(plan.slot("/log"), entryRecord{Parts: slices.Repeat(parts, MaxAppends-1)}, false)
+	}))(t)
+	must(n.put("/log", []byte("y"), WriteOptions{Append: true}))(t)
+	expectError(t, errorOf(n.Create(ctx, "/log", WriteOptions{Append: true})), fs.ErrInvalid)
+	check(t, n.Copy(ctx, "/log", "/copy", CopyOptions{}))
+	must(n.put("/copy", []byte("z"), WriteOptions{Append: true}))(t)
+	n.expectFile("/copy", []byte(strings.Repeat("x", MaxAppends-1)+"yz"))
 }

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,6 +21,8 @@ const notEnforced = "Owners, groups and modes are recorded, and not enforced: wh
 type attributeEdit struct {
 	change               client.AttributeChange
 	recursive, filesOnly bool
+	// wait is for the copies that a higher replication needs.
+	wait bool
 	// report, if set, hears of each path that was changed.
 	report func(path string) error
 }
@@ -72,17 +76,41 @@ func (e *attributeEdit) run(cmd *cobra.Command, c *client.Client, patterns []str
 		}
 		return nil
 	})
-	return errors.Join(err, flush())
+	if err = errors.Join(err, flush()); err != nil || !e.wait {
+		return err
+	}
+	return eachMatch(cmd, c, patterns, func(match client.FileInfo) error { return awaitCopies(cmd.Context(), c, match.Path) })
+}
+
+// awaitCopies checks less often as time passes, since each check walks all of path.
+func awaitCopies(ctx context.Context, c *client.Client, path string) error {
+	const firstPause, longestPause = 50 * time.Millisecond, 10 * time.Second
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		health, err := c.Fsck(ctx, path, client.FsckOptions{})
+		switch {
+		case err != nil:
+			return err
+		case health.Missing > 0:
+			return fmt.Errorf("`%s': %d blocks have no copy to copy from; `mrnode fsck` names the files", path, health.Missing)
+		case health.UnderReplicated == 0:
+			return nil
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 }
 
 func newSetrepCommand(cluster *clusterFlags) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "setrep COPIES PATH...",
+		Use:   "setrep [-w] COPIES PATH...",
 		Short: "Set how many copies files have",
 		Long: `Set how many copies files have, or all the files below folders.
 
 The cluster adds and drops the copies in the background, and keeps at most one on
-each node. "mrnode fsck" tells when none is lacking.`,
+each node. -w waits until none is lacking.`,
 		Example: "  mrnode fs setrep 2 /scratch",
 	}
 	e := &attributeEdit{recursive: true, filesOnly: true}
@@ -90,6 +118,7 @@ each node. "mrnode fsck" tells when none is lacking.`,
 		_, err := fmt.Fprintf(cmd.OutOrStdout(), "Replication %d set: %s\n", e.change.Replication, path)
 		return err
 	}
+	cmd.Flags().BoolVarP(&e.wait, "wait", "w", false, "wait until the copies are there")
 	addRecursiveFlags(cmd, new(bool), "for Hadoop's scripts: it is recursive in any case")
 	return e.command(cluster, cmd, func(text string) (client.AttributeChange, error) {
 		var copies countFlag

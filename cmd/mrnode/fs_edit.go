@@ -224,7 +224,7 @@ takes 4096 appends; its copy, made with "fs cp", takes as many again.`,
 				return fmt.Errorf("`%s' matches %d files; name one", args[len(args)-1], len(targets))
 			}
 			sources := &sourceChain{names: args[:len(args)-1], stdin: cmd.InOrStdin()}
-			defer sources.closeCurrent()
+			defer sources.Close()
 			return c.Upload(cmd.Context(), targets[0], sources, client.PutOptions{Append: true})
 		}),
 	}
@@ -251,13 +251,14 @@ func (s *sourceChain) Read(p []byte) (n int, err error) {
 		}
 		s.current = file
 	}
-	if n, err = s.current.Read(p); err == io.EOF {
-		s.names, err = s.names[1:], s.closeCurrent()
+	if n, err = s.current.Read(p); errors.Is(err, io.EOF) {
+		s.names, err = s.names[1:], s.Close()
 	}
 	return n, err
 }
 
-func (s *sourceChain) closeCurrent() error {
+// Close closes the source that is open.
+func (s *sourceChain) Close() error {
 	current := cmp.Or(s.current, io.NopCloser(nil))
 	s.current = nil
 	return current.Close()
