@@ -136,7 +136,7 @@ func (c *Catalog) giveUp(ctx context.Context, shard Shard, answered map[placemen
 		}
 	}
 	if len(missing) == 0 {
-		return fmt.Errorf("%w: catalog shard %d has no leader; check that the nodes are up and reach each other", fsys.ErrUnavailable, shard)
+		return fmt.Errorf("%w: catalog shard %d has no leader; check that the nodes are up, reach each other and have disk space", fsys.ErrUnavailable, shard)
 	}
 	slices.Sort(missing)
 	return fmt.Errorf("%w: the catalog has no majority without %s; start the missing nodes", fsys.ErrUnavailable, strings.Join(missing, ", "))
