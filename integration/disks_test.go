@@ -33,6 +33,10 @@ func TestDisksAreAddedUnmountedAndFail(t *testing.T) {
 	}
 	work("/first")
 	node.Kill()
+	check(t, os.Symlink(node.Dir, c.local("link")))
+	for _, inside := range []string{a + "/scratch/disk", a + "/blocks/tmp", "link/scratch"} {
+		sh.fails(1, "where the node deletes files", "start", "--data", a+","+inside)
+	}
 	c.restart(0, "--data", a+","+b)
 	work("/both")
 	if inA, inB := len(replicaFiles(t, a)), len(replicaFiles(t, b)); inA != 6 || inB != 2 {

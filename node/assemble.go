@@ -40,6 +40,9 @@ func (n *Node) prepare(ctx context.Context, config Config) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := checkApart(append([]string{n.Dir()}, settings.DataDirs...)); err != nil {
+		return err
+	}
 	if n.home.isNew() {
 		err = n.home.checkEmpty(settings.DataDirs)
 	} else {

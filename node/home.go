@@ -2,12 +2,15 @@ package node
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/mrnode/mrnode/gossip/auth"
 	"github.com/mrnode/mrnode/gossip/mesh"
@@ -130,13 +133,40 @@ func (h *home) claimData(dirs, claimed []string, id placement.NodeID) (usable []
 			continue
 		}
 		if dir != h.dir.path {
-			if err := h.claim(dir, id); err != nil {
+			err := h.claim(dir, id)
+			if _, diskFailed := errors.AsType[syscall.Errno](err); diskFailed && slices.Contains(claimed, dir) {
+				lost[dir] = err
+				continue
+			} else if err != nil {
 				return nil, nil, err
 			}
 		}
 		usable = append(usable, dir)
 	}
 	return usable, lost, nil
+}
+
+// checkApart refuses a folder inside what the node empties at every start.
+func checkApart(dirs []string) error {
+	for _, outer := range dirs {
+		for _, name := range []string{scratchName, blocksName} {
+			own := realPath(filepath.Join(outer, name))
+			for _, inner := range dirs {
+				if strings.HasPrefix(realPath(inner)+"/", own+"/") {
+					return fmt.Errorf("%s lies in the %s folder of %s, where the node deletes files; choose another", inner, name, outer)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// realPath resolves the links in as much of a path as exists.
+func realPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil || path == filepath.Dir(path) {
+		return cmp.Or(resolved, path)
+	}
+	return filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))
 }
 
 func (h *home) claim(dir string, id placement.NodeID) error {

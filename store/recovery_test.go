@@ -77,6 +77,28 @@ func TestOneSurvivorOfThreeKeepsEveryAcknowledgedFile(t *testing.T) {
 	waitForContents(nodes[2:], 1)
 }
 
+func TestASecondRecoveryGoesOnWhenTheFirstLosesItsSource(t *testing.T) {
+	nodes := newCluster(t, 5, crashable)
+	nodes[0].kill()
+	nodes[1].kill()
+	for i := range 10 {
+		must(nodes[3].put(fmt.Sprint("/", i, "/file"), noise(byte(i), 100), WriteOptions{}))(t)
+	}
+	nodes[2].kill()
+	plan := must(nodes[3].PlanRecovery(t.Context(), 1))(t)
+	for shard := range plan.Sources {
+		plan.Sources[shard] = nodes[3].member.ID
+	}
+	nodes[3].kill()
+	n := nodes[4]
+	n.kill()
+	n.config.Recovery = plan.Recovery
+	n.start()
+	if second := recoverOn(nodes[4:], 2); second.EmptyShards != 0 || len(n.contents("/")) != 10 {
+		t.Errorf("%d shards are empty, and %d of 10 files are left", second.EmptyShards, len(n.contents("/")))
+	}
+}
+
 func TestLostShardsCostNoBlockUntilThePurge(t *testing.T) {
 	nodes := newCluster(t, 7)
 	const files = 60

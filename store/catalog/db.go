@@ -43,7 +43,13 @@ func OpenDB(dir string, disk vfs.FS, logger *slog.Logger) (*pebble.DB, error) {
 	if onRealDisk {
 		disk = patientFS{FS: disk, logger: logger, ballast: newBallast(disk.PathJoin(dir, BallastName))}
 	}
+	folder := disk.PathJoin(dir, folderPrefix+strconv.Itoa(formatVersion))
+	files, _ := disk.List(folder) // pebble reports a folder that cannot be read
 	options := &pebble.Options{
+		// Having lost its manifest, pebble would start afresh and delete these as litter.
+		ErrorIfNotExists: slices.ContainsFunc(files, func(name string) bool {
+			return strings.HasSuffix(name, ".sst") || strings.HasSuffix(name, ".log")
+		}),
 		FS:     disk,
 		Logger: libraryLogger{logger},
 		// Pinned, so that a newer pebble does not change the files by itself.
@@ -60,7 +66,11 @@ func OpenDB(dir string, disk vfs.FS, logger *slog.Logger) (*pebble.DB, error) {
 	}
 	// Most writes first check that a key is absent.
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
-	return pebble.Open(disk.PathJoin(dir, folderPrefix+strconv.Itoa(formatVersion)), options)
+	db, err := pebble.Open(folder, options)
+	if errors.Is(err, pebble.ErrDBDoesNotExist) {
+		return nil, fmt.Errorf("%s has lost its manifest; set the node's directory aside and join again", folder)
+	}
+	return db, err
 }
 
 var (
