@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/mrnode/mrnode/node/client"
@@ -52,6 +53,16 @@ func TestReadsOutliveTheClientsNode(t *testing.T) {
 	requireEqual(t, "cat that began on the socket", local(), content)
 	requireEqual(t, "cat that knew one address", remote(), content)
 	requireEqual(t, "ls", list(), listing)
+}
+
+func TestARemoteClientLeavesAFrozenNode(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3)
+	content := noise(40 << 20)
+	c.via(0).withStdin(content).ok("fs", "put", "-", "/file")
+	cat := stalledOutput(t, c.remote(0), "fs", "cat", "/file")
+	check(t, c.Nodes[0].Signal(syscall.SIGSTOP))
+	requireEqual(t, "cat", cat(), content)
 }
 
 // interruptedAt calls interrupt once, when a transfer has moved something.

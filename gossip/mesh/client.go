@@ -38,8 +38,11 @@ func NewClient(secret auth.Secret, addrs func() []string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	var preferred atomic.Value // the address that answered last
-	preferred.Store("")
+	type reached struct {
+		addr string
+		link *link
+	}
+	var latest atomic.Pointer[reached]
 	life, cancel := context.WithCancel(context.Background())
 	return &Client{cancel: cancel, route: newRoute(life, func(ctx context.Context) (*link, error) {
 		known := addrs()
@@ -47,11 +50,17 @@ func NewClient(secret auth.Secret, addrs func() []string) (*Client, error) {
 			return nil, errors.New("no address to dial")
 		}
 		var failures error
-		first := max(0, slices.Index(known, preferred.Load().(string)))
+		first := 0
+		if last := latest.Load(); last != nil && slices.Contains(known, last.addr) {
+			// A node that was lost comes last: if it is frozen, a dial to it takes long to fail.
+			if first = slices.Index(known, last.addr); !last.link.usable() {
+				first++
+			}
+		}
 		for _, addr := range slices.Concat(known[first:], known[:first]) {
 			l, err := end.dial(ctx, addr, "")
 			if err == nil {
-				preferred.Store(addr)
+				latest.Store(&reached{addr, l})
 				return l, nil
 			}
 			if failures != nil {
