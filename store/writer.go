@@ -9,6 +9,7 @@ import (
 
 	"github.com/mrnode/mrnode/store/blocks"
 	"github.com/mrnode/mrnode/store/catalog"
+	"github.com/mrnode/mrnode/store/fsys"
 )
 
 const (
@@ -83,6 +84,8 @@ func (w *contentWriter) Write(p []byte) (written int, err error) {
 		content := &w.parts[0]
 		if w.block == nil {
 			w.block = w.store.blocks.Create(w.ctx, content.blockAt(content.Size), w.options.Replication)
+			_, isStaged := w.owner.job()
+			w.block.Uncached = isStaged && content.Size >= fsys.StagedCacheBytes
 		}
 		room := content.BlockBytes - content.Size%content.BlockBytes
 		var n int

@@ -37,7 +37,7 @@ type staged struct {
 
 var errNoDisk = errors.New("all its data folders have failed")
 
-func (ds disks) stage(id ID) (*staged, error) {
+func (ds disks) stage(id ID, uncached bool) (*staged, error) {
 	var failure error
 	for _, suspect := range []bool{false, true} {
 		for _, wantBytes := range []int64{roomyBytes, frameBytes} {
@@ -47,7 +47,7 @@ func (ds disks) stage(id ID) (*staged, error) {
 				}
 				file, err := d.createTemp(wantBytes)
 				if err == nil {
-					return &staged{id: id, disk: d, file: file}, nil
+					return &staged{id: id, disk: d, file: file, writeback: durable.Writeback{Evict: uncached}}, nil
 				}
 				// If the sound disks are full, that is what the user can act on.
 				if !errors.Is(failure, ErrFull) {

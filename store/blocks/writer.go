@@ -14,6 +14,9 @@ var errWriterEnded = errors.New("the block has been finished or aborted")
 // Writer writes one block, whose length need not be known. It must end with
 // Finish or Abort, or by the end of its context.
 type Writer struct {
+	// Uncached, if set before the first Write, keeps the block out of its holders' page caches.
+	Uncached bool
+
 	service     *Service
 	ctx         context.Context
 	cancel      context.CancelFunc
@@ -78,7 +81,7 @@ func (w *Writer) send(data []byte) error {
 	if w.pipeline == nil {
 		w.pipeline = &pipeline{
 			service: w.service, ctx: w.ctx, onFailure: w.mendIdle,
-			request: writeRequest{Block: w.id, Upload: rpc.NewRequestID()},
+			request: writeRequest{Block: w.id, Upload: rpc.NewRequestID(), Uncached: w.Uncached},
 			choice:  choice{id: w.id, replication: w.replication},
 		}
 		if err := w.pipeline.start(); err != nil {

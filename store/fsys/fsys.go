@@ -82,6 +82,10 @@ type Reader interface {
 	OpenLocal(ctx context.Context, file Entry, offset int64) (local Local, found bool, err error)
 }
 
+// StagedCacheBytes of a staged file stay in the page cache. The rest would push
+// out the input and the map output, which its job still needs.
+const StagedCacheBytes = 128 << 20
+
 // Staging is a file being written. It has no path until it is published.
 type Staging interface {
 	// Write does not keep its argument.

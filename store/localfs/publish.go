@@ -39,6 +39,7 @@ func (l *FS) Stage(context.Context, string) (fsys.Staging, error) {
 func (s *staging) Write(p []byte) (int, error) {
 	n, err := s.file.Write(p)
 	s.size += int64(n)
+	s.writeback.Evict = s.size > fsys.StagedCacheBytes
 	s.writeback.Grew(s.file, s.size)
 	return n, err
 }
