@@ -1,7 +1,9 @@
 package tasks
 
 import (
+	"bytes"
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/mrnode/mrnode/placement"
@@ -14,6 +16,8 @@ const (
 	// Below minSplitBytes, starting another child costs more than it saves.
 	minSplitBytes = 4 << 20
 	maxSplitBytes = 128 << 20
+	// maxJoinedBytes bounds what a slow or lost map of a job with a combiner costs.
+	maxJoinedBytes = 512 << 20
 	// fileCostBytes is what opening a file costs, as bytes read.
 	fileCostBytes = 8 << 10
 	// maxPackDescriptionBytes keeps an assignment far below the limit of a message.
@@ -120,6 +124,34 @@ func (p *packer) pack(piece spec.Piece, holders []placement.NodeID) {
 		delete(p.open, home)
 	}
 }
+
+// joinSplits is for a job with a combiner, each of whose maps sorts and sends
+// every key that it meets once, however long it runs. Only splits with the same
+// holders are joined, so none becomes less local.
+func joinSplits(splits []spec.Split, targetBytes int64) (joined []spec.Split) {
+	open := map[string]*pack{}
+	for _, split := range splits {
+		holders, size := fmt.Sprint(slices.Sorted(slices.Values(split.Holders))), split.Bytes()
+		into := open[holders]
+		if into == nil || into.bytes+size/2 > targetBytes || into.descriptionBytes >= maxPackDescriptionBytes {
+			into = &pack{split: len(joined)}
+			open[holders], joined = into, append(joined, spec.Split{Holders: split.Holders})
+		}
+		into.bytes += size
+		for _, piece := range split.Pieces {
+			into.descriptionBytes += piece.DescriptionBytes()
+			pieces := &joined[into.split].Pieces
+			if last := len(*pieces) - 1; last >= 0 && (*pieces)[last].End == piece.Start && isSameFile((*pieces)[last].File, piece.File) {
+				(*pieces)[last].End = piece.End
+			} else {
+				*pieces = append(*pieces, piece)
+			}
+		}
+	}
+	return joined
+}
+
+func isSameFile(a, b fsys.Entry) bool { return a.Path == b.Path && bytes.Equal(a.Ref, b.Ref) }
 
 // sampleOf returns pieces spread evenly over the input's bytes.
 func sampleOf(files []fsys.Entry, reducers int) spec.Split {

@@ -36,9 +36,13 @@ func TestSplitsCoverEachByteOnceAndNameRealHolders(t *testing.T) {
 			sizes[i] = r.Int64N(1 << r.IntN(30))
 		}
 		files, blocks := stored(r, 1+r.IntN(8), 1<<(22+r.IntN(6)), sizes...)
-		splits, err := makeSplits(files, blocks, int64(r.IntN(2))<<(20+r.IntN(10)), 1+r.IntN(40))
+		wantedBytes := int64(r.IntN(2)) << (20 + r.IntN(10))
+		splits, err := makeSplits(files, blocks, wantedBytes, 1+r.IntN(40))
 		if err != nil || len(splits) == 0 {
 			t.Fatalf("seed %d: %d splits, %v", seed, len(splits), err)
+		}
+		if wantedBytes == 0 && seed%2 == 1 { // as for a job with a combiner
+			splits = joinSplits(splits, 1<<(24+r.IntN(6)))
 		}
 		for i, file := range files {
 			var pieces []spec.Piece
@@ -87,6 +91,10 @@ func TestSplitCounts(t *testing.T) {
 		}
 	}
 	files, blocks := stored(r, 3, 128<<20, 1<<30)
+	splits, _ := makeSplits(files, blocks, 0, 2)
+	if joined := joinSplits(splits, 512<<20); len(joined) != 2 || len(joined[0].Pieces) != 1 || len(joined[0].Holders) != 3 {
+		t.Errorf("eight blocks on the same nodes were joined as %v", joined)
+	}
 	if _, err := makeSplits(files, blocks, 1, 2); !errors.Is(err, spec.ErrBadRequest) {
 		t.Errorf("a billion splits gave %v", err)
 	}

@@ -134,6 +134,9 @@ func (s *Service) makePlan(ctx context.Context, job spec.Job, files []fsys.Entry
 	if err := steps.Wait(); err != nil {
 		return plan{}, fsys.Entry{}, err
 	}
+	if job.Combines && splitBytes == 0 {
+		splits = joinSplits(splits, min(maxJoinedBytes, divideUp(totalBytes(files), int64(slots))))
+	}
 	job.Maps = len(splits)
 
 	if job.TotalOrder && job.Reducers() > 1 {

@@ -35,7 +35,7 @@ func (p *program[K, V]) Configure(args []string) (spec.Shape, error) {
 	if err != nil {
 		return spec.Shape{}, spec.ErrBadRequest.Errorf("%v", err)
 	}
-	return spec.Shape{MapOnly: job.MapOnly, TotalOrder: job.TotalOrder}, nil
+	return spec.Shape{MapOnly: job.MapOnly, TotalOrder: job.TotalOrder, Combines: job.Combine != nil}, nil
 }
 
 func setFlags(flags *flag.FlagSet, args []string) error {

@@ -41,6 +41,7 @@ type Request struct {
 type Shape struct {
 	MapOnly    bool
 	TotalOrder bool
+	Combines   bool
 }
 
 // Job is an accepted request, with every choice made. Each task gets it.
