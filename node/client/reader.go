@@ -133,7 +133,7 @@ func (f *File) ReadAt(p []byte, offset int64) (int, error) {
 	piece := cursor{source: f.cursor.source, offset: offset, end: offset + min(int64(len(p)), f.Info.Size-offset)}
 	defer piece.drop()
 	n, err := io.ReadFull(&piece, p)
-	if errors.Is(err, io.ErrUnexpectedEOF) {
+	if err == io.ErrUnexpectedEOF { // a wrapped one is a failure of the network
 		err = io.EOF
 	}
 	return n, err
