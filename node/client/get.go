@@ -12,6 +12,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
@@ -34,8 +35,8 @@ var errUnsafeName = errors.New("the name would lead outside the target")
 //
 // The sources go inside target if it is a folder, ends in a slash, or there are
 // several; otherwise the one source becomes target, whose parent must exist. A
-// file gets its name only once it is whole, and nothing is written outside target,
-// not even through a symbolic link. A file that fails does not stop the others,
+// file gets its name only once it is whole and synced, and nothing is written outside
+// target, not even through a symbolic link. A file that fails does not stop the others,
 // and the error has a line for each.
 func (c *Client) Get(ctx context.Context, sources []FileInfo, target string, options GetOptions) error {
 	root, names, err := openGetTarget(sources, target)
@@ -100,11 +101,16 @@ type getter struct {
 	options GetOptions
 	// root refuses every path that leaves it.
 	root *os.Root
+	sync func(*os.Root, []draft) error
+
+	mu sync.Mutex
+	// drafts wait to share a sync.
+	drafts []draft
 }
 
 func (c *Client) newGetter(ctx context.Context, root *os.Root, options GetOptions) *getter {
 	options.Progress = cmp.Or(options.Progress, &Progress{})
-	return &getter{transfer: c.newTransfer(ctx), options: options, root: root}
+	return &getter{transfer: c.newTransfer(ctx), options: options, root: root, sync: syncDrafts}
 }
 
 func (g *getter) onLocal(name string, err error) error {
@@ -147,7 +153,7 @@ func (g *getter) getStream(source, name string) error {
 	return g.save(name, file, file.Info.ModTime)
 }
 
-// save writes under a temporary name, and renames.
+// save writes under a temporary name. The file has its own once finish has returned.
 func (g *getter) save(name string, content io.Reader, modTime time.Time) error {
 	dir, err := g.root.OpenRoot(filepath.Dir(name))
 	if err != nil {
@@ -162,15 +168,13 @@ func (g *getter) save(name string, content io.Reader, modTime time.Time) error {
 	if err != nil {
 		return g.onLocal(name, err)
 	}
-	_, writeErr, readErr := copyThrough(file, &countingReader{Reader: content, total: &g.options.Progress.Bytes})
-	if err = cmp.Or(readErr, writeErr, file.Close(), g.checkFree(dir, final)); err == nil && g.options.KeepTimes {
+	size, writeErr, readErr := copyThrough(&growingFile{file: file}, &countingReader{Reader: content, total: &g.options.Progress.Bytes})
+	if err = cmp.Or(readErr, writeErr, file.Close()); err == nil && g.options.KeepTimes {
 		err = dir.Chtimes(partial, time.Time{}, modTime)
 	}
 	if err == nil {
-		err = dir.Rename(partial, final)
-	}
-	if err == nil {
 		g.options.Progress.Files.Add(1)
+		g.queue(draft{filepath.Dir(name), partial, final}, size)
 		return nil
 	}
 	_ = dir.Remove(partial)

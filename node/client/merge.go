@@ -33,7 +33,9 @@ func (c *Client) GetMerged(ctx context.Context, sources []FileInfo, target strin
 	merged, out := io.Pipe()
 	defer merged.Close()
 	go func() { _ = out.CloseWithError(c.merge(ctx, out, sources, options)) }()
-	return c.newGetter(ctx, root, GetOptions{Overwrite: true, Progress: options.Progress}).save(filepath.Base(target), merged, time.Time{})
+	g := c.newGetter(ctx, root, GetOptions{Overwrite: true, Progress: options.Progress})
+	g.fail(g.save(filepath.Base(target), merged, time.Time{}))
+	return g.finish()
 }
 
 func (c *Client) merge(ctx context.Context, out io.Writer, sources []FileInfo, options MergeOptions) error {
