@@ -229,3 +229,29 @@ func TestManyJobsShareOneSlotEach(t *testing.T) {
 		t.Error("one node led every job")
 	}
 }
+
+func TestAJobRunsWhileALostNodesBlocksAreRepaired(t *testing.T) {
+	t.Parallel()
+	const blockBytes = 128 << 10
+	c := startCluster(t, 4, "--repair-after", "1s", "--repair-rate", "16KiB")
+	text := prose(1000)
+	text = strings.Repeat(text, 1+120*blockBytes/len(text))
+	blocks := (len(text) + blockBytes - 1) / blockBytes
+	c.via(0).withStdin(text).ok("fs", "put", "-", "/text", "--block-size", fmt.Sprint(blockBytes))
+	awaitHealth(t, c.via(0))
+	c.Nodes[3].Kill()
+	copies := func() (count int) {
+		for _, nodes := range c.holders() {
+			count += len(nodes)
+		}
+		return count
+	}
+	left := copies()
+	eventually(t, "repair has begun", func() bool { return copies() > left })
+
+	c.via(1).runJob("run", "wordcount", "/text", "/counts", "--reducers", "2")
+	if health := fsck(t, c.via(0), "/text"); health.UnderReplicated == 0 || health.Blocks != blocks {
+		t.Errorf("the repair should outlast the job, but fsck says %+v", health)
+	}
+	requireEqual(t, "counts", sortedLines(c.via(2).parts("/counts")), naiveCount(text))
+}
