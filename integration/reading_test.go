@@ -140,6 +140,7 @@ func testSync(t *testing.T, c *cluster, sh shell) {
 	}
 	sh.withStdin("NEW").ok("fs", "put", "-f", "-", "/s/sub/new")
 	sync("put 3 files; 2")
+	requireEqual(t, "what was replaced", sh.ok("fs", "cat", "/.Trash/*/*/s/small", "/.Trash/*/*/s/sub/new", "/.Trash/*/*/s/big"), "oneNEW"+files["big"])
 	sh.ok("fs", "get", "/s", "out")
 	requireTree(t, c.local("out"), readTree(t, c.local("in")))
 	sh.fails(1, "Is not a directory", "fs", "sync", "in", "/s/small")

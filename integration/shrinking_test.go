@@ -114,3 +114,55 @@ func TestRemoveSaysWhatWouldBeLost(t *testing.T) {
 	awaitHealth(t, c.via(1), "--verify")
 	c.requireMixed(0, "/one")
 }
+
+func TestRemoveCountsDamagedCopiesAsLost(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3)
+	c.via(0).withStdin(noise(1<<20)).ok("fs", "put", "-", "/file")
+	c.awaitCopies(1, 3)
+	awaitHealth(t, c.via(0))
+	c.Nodes[2].Kill()
+	corruptReplicas(t, c.Nodes[0].Dir)
+	corruptReplicas(t, c.Nodes[1].Dir)
+	c.via(0).fails(1, "1 file would be lost", "remove", "n2", "--verify")
+	c.via(0).fails(1, "1 file would be lost", "remove", "n2")
+}
+
+func TestANodeDoesNotLeaveWithoutOneOfItsFolders(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 1, "--repair-rate", "16KiB")
+	a, b := c.local("a"), c.local("b")
+	c.add("--data", a+","+b, "--repair-rate", "1GiB")
+	c.putMixed(0, "/one", "--replication", "1")
+	log, err := os.Create(c.local("leave.log"))
+	check(t, err)
+	defer log.Close()
+	awaitLine := func(want string) {
+		t.Helper()
+		eventually(t, "leave says "+want, func() bool {
+			lines, _ := os.ReadFile(log.Name())
+			return strings.Contains(string(lines), want)
+		})
+	}
+	command := c.via(1).command("leave")
+	command.Stderr = log
+	leave := spawn(t, command)
+	awaitLine("is leaving")
+
+	mount, refusal := unmount(t, b), b+" has failed or is not mounted"
+	c.Nodes[0].Kill()
+	c.restart(0, "--repair-rate", "1GiB")
+	awaitLine(refusal)
+	leave.Kill()
+	c.via(1).ok("leave", "--cancel")
+	c.via(1).fails(1, refusal, "leave")
+	c.Nodes[1].Kill()
+	c.restart(1)
+	c.via(1).fails(1, refusal, "leave")
+
+	c.Nodes[1].Kill()
+	mount()
+	c.restart(1)
+	c.via(1).ok("leave")
+	c.requireMixed(0, "/one")
+}

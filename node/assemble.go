@@ -6,7 +6,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
+	"slices"
 	"sync/atomic"
 
 	"github.com/mrnode/mrnode/gossip"
@@ -197,7 +199,8 @@ func (n *Node) openStore() (err error) {
 		return err
 	}
 	n.store, err = store.Open(store.Config{
-		Dir: n.Dir(), DataDirs: n.dataDirs, ReserveBytes: n.settings.ReserveBytes, Self: n.self, Found: n.record.Stage == founding,
+		Dir: n.Dir(), DataDirs: n.dataDirs, LostDirs: slices.Sorted(maps.Keys(lost)),
+		ReserveBytes: n.settings.ReserveBytes, Self: n.self, Found: n.record.Stage == founding,
 		Network: n.mesh, Mux: &n.nodes, View: n.gossip, Logger: n.logger, Recovery: n.recovery, Repair: n.settings.Repair,
 	})
 	return err

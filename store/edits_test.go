@@ -200,7 +200,7 @@ func TestTheTrashKeepsEveryVersionForADay(t *testing.T) {
 		must(n.put("/dir/file", noise(version, 1024), WriteOptions{}))(t)
 		n.trash("/dir/file", "/dir")
 	}
-	check(t, n.expireTrash(time.Now().Add(TrashTime-time.Minute)))
+	n.ageTrash(TrashTime - time.Hour)
 	kept := n.filesBelow(TrashRoot)
 	if waitForContents(nodes, 3); len(kept) != 3 || len(n.list("/")) != 0 {
 		t.Fatalf("the trash holds %v, and the root %v", kept, n.list("/"))
@@ -212,7 +212,7 @@ func TestTheTrashKeepsEveryVersionForADay(t *testing.T) {
 	n.trash(kept[1])
 	waitForContents(nodes, 2)
 
-	check(t, n.expireTrash(time.Now().Add(TrashTime+time.Hour+time.Minute)))
+	n.ageTrash(time.Hour)
 	waitForContents(nodes, 1)
 	n.expectFile("/restored", noise(0, 1024))
 	if full := n.explainFull(ctx, blocks.ErrFull); !strings.Contains(full.Error(), "the trash is empty") {

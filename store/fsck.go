@@ -19,12 +19,17 @@ type Tally struct {
 	// Missing blocks have no replica, UnderReplicated ones too few that are sound,
 	// and Corrupt ones a damaged replica.
 	Missing, UnderReplicated, Corrupt int64
+	// Unreadable blocks have no sound replica. They include the missing ones.
+	Unreadable int64
 }
 
 func (t Tally) whole() bool { return t == Tally{Blocks: t.Blocks} }
 
 func (t *Tally) add(health repair.Health, wanted int) {
 	t.Blocks++
+	if health.Sound == 0 {
+		t.Unreadable++
+	}
 	if health.Damaged > 0 {
 		t.Corrupt++
 	}

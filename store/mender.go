@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
@@ -21,6 +22,8 @@ type mender struct {
 	*Store
 	// places has the one entry that is kept for each folder.
 	places map[folderID]place
+	// rivals are the further entries of folders that have several.
+	rivals map[folderID][]place
 	// filled are the folders that have entries.
 	filled map[folderID]bool
 	linked map[contentID]bool
@@ -36,8 +39,8 @@ func (s *Store) mend(ctx context.Context) error {
 	if err != nil || roster.Mender == "" {
 		return err
 	}
-	m := &mender{Store: s, places: map[folderID]place{}, filled: map[folderID]bool{}, linked: map[contentID]bool{}}
-	for _, step := range []func(context.Context) error{m.cancelRemovals, m.followEntries, m.adoptFolders, m.adoptContents} {
+	m := &mender{Store: s, places: map[folderID]place{}, rivals: map[folderID][]place{}, filled: map[folderID]bool{}, linked: map[contentID]bool{}}
+	for _, step := range []func(context.Context) error{m.cancelRemovals, m.followEntries, m.dropRivals, m.adoptFolders, m.adoptContents} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -88,8 +91,7 @@ func (m *mender) cancelRemovals(ctx context.Context) error {
 	return m.eachPage(ctx, deadTable, forget)
 }
 
-// followEntries writes the records of all that an entry names, and drops a
-// folder's second name.
+// followEntries writes the records of all that an entry names.
 func (m *mender) followEntries(ctx context.Context) error {
 	return m.eachPage(ctx, entryTable, func(shard catalog.Shard, page []catalog.Item) error {
 		var ops []catalog.Op
@@ -111,13 +113,49 @@ func (m *mender) followEntries(ctx context.Context) error {
 				continue
 			}
 			if _, named := m.places[*record.Folder]; named {
-				ops = append(ops, catalog.Delete(at.key))
+				m.rivals[*record.Folder] = append(m.rivals[*record.Folder], at)
 			} else {
 				m.places[*record.Folder], ops = at, append(ops, catalog.Put(record.Folder.key(), nil))
 			}
 		}
 		return m.write(ctx, ops)
 	})
+}
+
+// dropRivals leaves each folder one name: if it can, one that will not expire.
+func (m *mender) dropRivals(ctx context.Context) error {
+	trashed := map[folderID]bool{}
+	var ops []catalog.Op
+	for folder := range m.rivals {
+		names := m.namesOf(folder)
+		kept := max(0, slices.IndexFunc(names, func(at place) bool { return !m.isTrashed(at, trashed) }))
+		m.places[folder], m.rivals[folder] = names[kept], slices.Delete(names, kept, kept+1)
+		for _, at := range m.rivals[folder] {
+			ops = append(ops, catalog.Delete(at.key))
+		}
+	}
+	return m.write(ctx, ops)
+}
+
+func (m *mender) namesOf(folder folderID) []place {
+	if first, named := m.places[folder]; named {
+		return append([]place{first}, m.rivals[folder]...)
+	}
+	return nil
+}
+
+// isTrashed reports whether every way up from an entry leads through the trash.
+// known has the answers for folders so far.
+func (m *mender) isTrashed(at place, known map[folderID]bool) bool {
+	if at.parent == rootID {
+		return at.key == rootID.entryKey(path.Base(TrashRoot))
+	}
+	if _, seen := known[at.parent]; !seen {
+		known[at.parent] = false // ends a loop, which goes to the lost and found
+		names := m.namesOf(at.parent)
+		known[at.parent] = len(names) > 0 && !slices.ContainsFunc(names, func(up place) bool { return !m.isTrashed(up, known) })
+	}
+	return known[at.parent]
 }
 
 // adoptFolders names the top of each tree that is cut off from the root, and cuts

@@ -64,9 +64,11 @@ func (t *tree) move(from, to *slot) error {
 	}
 	t.pin(from.parent)
 	t.pin(to.parent)
-	record := from.record
+	t.restartStay(to)
+	record := *from.record
+	record.Stay = nil
 	t.set(from, nil)
-	t.set(to, record)
+	t.set(to, &record)
 	return nil
 }
 

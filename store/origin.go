@@ -11,15 +11,19 @@ import (
 
 // Origin is what a file's entry remembers of the put that made it.
 type Origin struct {
-	// WriteID lets a client repeat a put whose answer was lost: a file that has
-	// the id already is left as it is. Zero is no id.
+	// WriteID lets a client repeat a put whose answer was lost: see
+	// receiptRecord. Zero is no id.
 	WriteID uint64 `cbor:"20,keyasint,omitempty"`
 	// SourceTime is the modification time of the local file, in Unix nanoseconds.
 	SourceTime int64 `cbor:"21,keyasint,omitempty"`
 }
 
 // isRepeat reports whether the same put or append has reached this file before.
-func (t *tree) isRepeat(name string, origin Origin) bool {
+// The entry's own id still tells if a recovery has lost the receipt.
+func (t *tree) isRepeat(name string, position int, origin Origin) bool {
+	if t.done.Bit(position) == 1 {
+		return true
+	}
 	record := t.slot(name).record
 	if record == nil || origin.WriteID == 0 {
 		return false

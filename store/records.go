@@ -25,6 +25,7 @@ const (
 	releaseTable = "q"
 	jobTable     = "j"
 	activeTable  = "a"
+	receiptTable = "w"
 )
 
 const idBytes = 16
@@ -107,6 +108,8 @@ type entryRecord struct {
 	// Replication repeats what the contents' records say, which spares a listing
 	// the reading of them. Zero means the default.
 	Replication int `cbor:"7,keyasint,omitempty"`
+	// Stay is set on a bin of the trash.
+	Stay *stay `cbor:"8,keyasint,omitempty"`
 }
 
 func (r entryRecord) replication() int {

@@ -14,6 +14,7 @@
 //	"q" random                 releaseRecord: what a removal left to the reaper
 //	"j" job                    jobRecord
 //	"a" job                    exists while the job is active
+//	"w" write                  receiptRecord: which files of a write have landed
 //
 // An owner is a running upload, a job, or the entry that links the content. The
 // log entry that drops a content's last claim also declares it dead, and a dead
@@ -48,6 +49,8 @@ type Config struct {
 	Dir string
 	// DataDirs hold the blocks. They must exist. Nil means Dir.
 	DataDirs []string
+	// LostDirs are data folders that the node has had to start without.
+	LostDirs []string
 	Self     catalog.Member
 	// Found starts a new cluster with Self as its member, unless Dir has been
 	// used before. Any other node becomes a member through Register.
@@ -99,6 +102,9 @@ type Store struct {
 
 	mu      sync.Mutex
 	uploads map[owner]bool // those that are running on this node
+
+	binsMu sync.Mutex
+	bins   map[string]sighting // as expireTrash last stamped them
 }
 
 var _ fsys.FS = (*Store)(nil)
@@ -146,7 +152,7 @@ func Open(config Config) (*Store, error) {
 	s.background.Go(s.runReaper)
 	s.background.Go(s.runCollector)
 	s.repair = repair.New(repair.Config{
-		Self: config.Self.ID, Settings: config.Repair, DB: s.db, Catalog: s.catalog, Blocks: s.blocks,
+		Self: config.Self.ID, Settings: config.Repair, DB: s.db, Catalog: s.catalog, Blocks: s.blocks, LostDirs: config.LostDirs,
 		View: config.View, Logger: s.logger, Contents: s.describeContents, OnUnrecorded: s.wakeCollector,
 	})
 	s.background.Go(func() { s.repair.Run(s.ctx) })

@@ -27,7 +27,7 @@ const (
 	TrashTime = 24 * time.Hour
 
 	binLayout = "2006-01-02T15"
-	// spareBinLayout names a bin for one entry, whose path is taken in the hour's.
+	// spareBinLayout names a bin for entries whose paths are taken in the hour's.
 	spareBinLayout = binLayout + ".04.05.000000000"
 )
 
@@ -45,34 +45,85 @@ func binAt(user string, now time.Time) string {
 }
 
 func (t *tree) moveToTrash(from, to *slot) error {
+	spare := func(later int) *slot {
+		return t.slot(path.Join(TrashOf(t.user), time.Unix(0, t.now+int64(later)).UTC().Format(spareBinLayout), from.path))
+	}
 	if to.record == nil && t.move(from, to) == nil {
 		return nil
 	}
-	spare := path.Join(TrashOf(t.user), time.Now().UTC().Format(spareBinLayout), from.path)
-	if err := t.move(from, t.slot(spare)); err != nil {
-		return pathError(t.op, from.path, invalid("it has no place in the trash (%v); -skipTrash removes it for good", errors.Unwrap(err)))
+	if to = spare(0); to.record == nil && t.move(from, to) == nil {
+		return nil
+	}
+	if err := t.move(from, spare(1+len(t.ops))); err != nil {
+		return pathError(t.op, from.path, invalid("it has no place in the trash (%v); `rm -skipTrash` removes it for good", errors.Unwrap(err)))
 	}
 	return nil
 }
 
-// expireTrash removes the bins whose last moment is TrashTime ago. One node is
-// enough for that, and two would do no harm.
-func (s *Store) expireTrash(now time.Time) error {
+// stay is how long a bin is known to have been left alone. It is a sum of spans,
+// each measured by one running node, so no clock's reading matters.
+type stay struct {
+	// Epoch keeps a bin that a recovery has brought back from counting its past.
+	Epoch uint32        `cbor:"1,keyasint"`
+	Time  time.Duration `cbor:"2,keyasint,omitempty"`
+}
+
+// restartStay plans that the bin above a slot, if any, starts its time again.
+func (t *tree) restartStay(at *slot) {
+	for at = at.parent; at != nil; at = at.parent {
+		if at.record.Stay != nil {
+			bin := *at.record
+			bin.Stay = nil
+			t.set(at, &bin)
+		}
+	}
+}
+
+// expireTrash adds to each bin's stay, and removes those that reach TrashTime. One
+// node is enough for that, and two would do no harm.
+func (s *Store) expireTrash() error {
 	if _, leads := s.catalog.Led()[shardOf(rootID)]; !leads {
 		return nil
 	}
+	s.binsMu.Lock()
+	defer s.binsMu.Unlock()
 	bins, err := fsys.Glob(s.ctx, s, TrashRoot+"/*/*")
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	stamped := map[string]sighting{}
 	for _, bin := range bins {
 		name := path.Base(bin.Path)
-		hour, notBin := time.Parse(binLayout, name[:min(len(name), len(binLayout))])
-		if err == nil && notBin == nil && now.Sub(hour) > time.Hour+TrashTime {
-			err = s.Remove(s.ctx, bin.Path, true)
+		if _, notBin := time.Parse(binLayout, name[:min(len(name), len(binLayout))]); notBin != nil {
+			continue
+		}
+		version, binErr := s.change(s.ctx, "expire", []string{bin.Path}, func(t *tree) error {
+			t.ageBin(t.slot(bin.Path), s.catalog.Roster().Epoch, s.bins[bin.Path])
+			return nil
+		})
+		stamped[bin.Path], err = sighting{version, time.Now()}, cmp.Or(binErr, err)
+	}
+	s.bins = stamped
+	return err
+}
+
+// ageBin counts the time since the last stamp only if that is still in place.
+func (t *tree) ageBin(at *slot, epoch uint32, last sighting) {
+	if at.record == nil {
+		return
+	}
+	bin, now := *at.record, stay{Epoch: epoch}
+	if bin.Stay != nil && bin.Stay.Epoch == epoch {
+		if now = *bin.Stay; at.version == last.version {
+			now.Time += time.Since(last.at)
 		}
 	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+	if bin.Stay = &now; now.Time < TrashTime {
+		t.set(at, &bin)
+		return
 	}
-	return err
+	t.release(at)
+	t.set(at, nil)
 }
 
 // measureTimeout keeps a huge trash from delaying a refusal.

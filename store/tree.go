@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"math/big"
 	"math/rand/v2"
 	"path"
 	"strings"
@@ -41,12 +42,28 @@ type tree struct {
 	ops   []catalog.Op
 	// hasUnused means that contents were written for a file that needs none.
 	hasUnused bool
+	// done has a bit for each file of a write that has landed, or is planned.
+	done *big.Int
+}
+
+// clone copies a tree on which nothing is planned yet.
+func (t *tree) clone() *tree {
+	other := &tree{op: t.op, user: t.user, now: t.now, done: new(big.Int), slots: make(map[string]*slot, len(t.slots))}
+	for name, each := range t.slots {
+		other.slots[name] = new(*each)
+	}
+	for _, each := range other.slots {
+		if each.parent != nil {
+			each.parent = other.slots[each.parent.path]
+		}
+	}
+	return other
 }
 
 // lookUp resolves clean paths from the root, one batched read per level.
 func (s *Store) lookUp(ctx context.Context, op string, paths ...string) (*tree, error) {
 	root := &slot{path: "/", record: &entryRecord{Folder: &rootID}, guarded: true}
-	t := &tree{op: op, user: userOf(ctx), slots: map[string]*slot{"/": root}, now: time.Now().UnixNano()}
+	t := &tree{op: op, user: userOf(ctx), slots: map[string]*slot{"/": root}, now: time.Now().UnixNano(), done: new(big.Int)}
 	for _, name := range paths {
 		t.slot(name)
 	}

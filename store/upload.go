@@ -3,7 +3,9 @@ package store
 import (
 	"context"
 	"io/fs"
+	"path"
 	"slices"
+	"time"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/store/blocks"
@@ -36,12 +38,41 @@ func (s *Store) startUpload(ctx context.Context) owner {
 }
 
 // linkUpload plans a file, unless the same write has made it before.
-func (t *tree) linkUpload(name string, parts []part, options WriteOptions) error {
-	if t.isRepeat(name, options.Origin) {
+func (t *tree) linkUpload(to destination, parts []part, options WriteOptions) error {
+	position := options.Position + to.index
+	if t.isRepeat(to.path, position, options.Origin) {
 		t.hasUnused = true
 		return nil
 	}
-	return t.linkFile(name, parts, options)
+	t.done.SetBit(t.done, position, 1)
+	if old := t.slot(to.path); to.inBin != "" && old.record != nil && !old.isFolder() {
+		if err := t.moveToTrash(old, t.slot(to.inBin)); err != nil {
+			return err
+		}
+	}
+	return t.linkFile(to.path, parts, options)
+}
+
+// destination is where the index-th file of a page goes.
+type destination struct {
+	path  string
+	index int
+	// inBin, if set, is where the file that it replaces goes.
+	inBin string
+}
+
+// destinations also returns all the paths that must be looked up for them.
+func destinations(ctx context.Context, options WriteOptions, names ...string) (all []destination, paths []string) {
+	bin := binAt(userOf(ctx), time.Now())
+	for i, name := range names {
+		to := destination{path: name, index: i}
+		if paths = append(paths, name); options.ToTrash && options.Overwrite && !options.Append && !inTrash(name) {
+			to.inBin = path.Join(bin, name)
+			paths = append(paths, to.inBin)
+		}
+		all = append(all, to)
+	}
+	return all, paths
 }
 
 // endUpload plans to forget an upload. If some of its contents were not linked,
@@ -80,14 +111,15 @@ func (s *Store) Create(ctx context.Context, name string, options WriteOptions) (
 	if options, err = options.complete(); err != nil {
 		return nil, err
 	}
-	shard, err := s.rehearse(ctx, []string{name}, func(t *tree) error {
+	to, paths := destinations(ctx, options, name)
+	shard, err := s.rehearse(ctx, paths, s.once(ctx, options.WriteID, func(t *tree) error {
 		if file := t.slot(name).record; options.Append && file != nil {
 			if options.Replication = file.replication(); len(file.Parts) > 0 {
 				options.BlockBytes = file.Parts[0].BlockBytes
 			}
 		}
-		return t.linkUpload(name, nil, options)
-	})
+		return t.linkUpload(to[0], nil, options)
+	}))
 	if err != nil {
 		return nil, err
 	}
@@ -102,14 +134,18 @@ func (u *upload) Finish() (entry fsys.Entry, err error) {
 		return entry, err
 	}
 	var planned *tree
-	_, err = u.store.change(u.ctx, "put", []string{u.path}, func(t *tree) error {
+	to, paths := destinations(u.ctx, u.options, u.path)
+	_, err = u.store.change(u.ctx, "put", paths, u.store.once(u.ctx, u.options.WriteID, func(t *tree) error {
 		planned = t
-		err := t.linkUpload(u.path, u.parts, u.options)
+		err := t.linkUpload(to[0], u.parts, u.options)
 		t.endUpload(u.owner, u.parts)
 		return err
-	})
+	}))
 	if err != nil {
 		return entry, err
+	}
+	if planned.slot(u.path).record == nil { // it landed before, and has gone since
+		return fsys.Entry{Path: u.path}, nil
 	}
 	return planned.slot(u.path).record.entry(u.path), nil
 }
@@ -151,6 +187,7 @@ func (s *Store) PutBatch(ctx context.Context, items []BatchItem, options WriteOp
 		if err := s.putPage(ctx, page, options); err != nil {
 			return err
 		}
+		options.Position += len(page)
 	}
 	return nil
 }
@@ -159,28 +196,29 @@ func (s *Store) putPage(ctx context.Context, items []BatchItem, options WriteOpt
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	upload := s.startUpload(ctx)
-	paths, partsOf := make([]string, len(items)), make([][]part, len(items))
+	names, partsOf := make([]string, len(items)), make([][]part, len(items))
 	var withData []int
 	for i, item := range items {
-		if paths[i] = item.Path; !item.IsDir && len(item.Data) > 0 {
+		if names[i] = item.Path; !item.IsDir && len(item.Data) > 0 {
 			withData = append(withData, i)
 		}
 	}
+	to, paths := destinations(ctx, options, names...)
 	var parts []part
 	plan := func(t *tree) (err error) {
 		for i := 0; i < len(items) && err == nil; i++ {
 			if items[i].IsDir {
-				err = t.ensureFolderLike(t.slot(paths[i]), entryRecord{ModTime: items[i].ModTime, attributes: items[i].attributes})
+				err = t.ensureFolderLike(t.slot(names[i]), entryRecord{ModTime: items[i].ModTime, attributes: items[i].attributes})
 			} else {
 				options.ModTime, options.SourceTime = items[i].ModTime, items[i].SourceTime
 				options.attributes = items[i].attributes
-				err = t.linkUpload(paths[i], partsOf[i], options)
+				err = t.linkUpload(to[i], partsOf[i], options)
 			}
 		}
 		t.endUpload(upload, parts)
 		return err
 	}
-	shard, err := s.rehearse(ctx, paths, plan)
+	shard, err := s.rehearse(ctx, paths, s.once(ctx, options.WriteID, plan))
 	if err != nil {
 		return err
 	}
@@ -199,6 +237,6 @@ func (s *Store) putPage(ctx context.Context, items []BatchItem, options WriteOpt
 	if _, err := s.blocks.WriteBatch(ctx, batch, options.Replication); err != nil {
 		return s.explainFull(ctx, err)
 	}
-	_, err = s.change(ctx, "put", paths, plan)
+	_, err = s.change(ctx, "put", paths, s.once(ctx, options.WriteID, plan))
 	return err
 }

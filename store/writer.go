@@ -27,9 +27,13 @@ type WriteOptions struct {
 	BlockBytes  int64
 	// Overwrite replaces a file at the same path, atomically.
 	Overwrite bool
+	// ToTrash moves a file that is overwritten to the trash, in the same step.
+	ToTrash bool
 	// ModTime is in Unix nanoseconds. The default is when the file appears.
 	ModTime int64
 	Origin
+	// Position is that of the first file among all that share the WriteID.
+	Position int
 	// Append adds to the end of whichever file has the path when the write
 	// finishes, atomically. That file's replication and block size hold.
 	Append bool

@@ -79,7 +79,8 @@ func newSyncCommand(cluster *clusterFlags) *cobra.Command {
 		Long: `Put the new and changed files of a local folder, or finish an interrupted put.
 
 What is in LOCAL goes into DIR, whether or not DIR exists. A file is skipped if the
-cluster's was put from one of the same size and modification time. Nothing is removed.`,
+cluster's was put from one of the same size and modification time. A file that is
+replaced goes to the trash, as with rm. Nothing else is removed.`,
 		Example: "  mrnode fs sync books /books",
 		Args:    takes(2, 2),
 		RunE: cluster.run(func(cmd *cobra.Command, c *client.Client, args []string) error {

@@ -22,7 +22,8 @@ func newLeaveCommand(cluster *clusterFlags) *cobra.Command {
 		Long: `Hand a node's data and roles over to the others, then stop it.
 
 The leave goes on if this command is interrupted or the node restarts. Run the
-command again to follow it.`,
+command again to follow it. A node does not leave while one of its --data folders
+has failed or is not mounted.`,
 		Example: "  mrnode leave\n  mrnode leave --node old-machine --token TOKEN\n  mrnode leave --cancel",
 		Args:    takes(0, 0),
 		RunE: cluster.run(func(cmd *cobra.Command, c *client.Client, _ []string) error {
@@ -58,14 +59,15 @@ func describeLeave(left client.LeaveProgress) string {
 }
 
 func newRemoveCommand(cluster *clusterFlags) *cobra.Command {
-	var force bool
+	var force, verify bool
 	cmd := &cobra.Command{
 		Use:   "remove NAME",
 		Short: "Forget a node that is gone for good",
 		Long: `Forget a node that is gone for good, and restore its data at once.
 
-It first names the files with blocks that no running node has. If there are any,
-it stops there unless --force is given.`,
+It first names the files with blocks of which no running node has a sound copy. If
+there are any, it stops there unless --force is given. Damage that no read has met
+yet is found only with --verify.`,
 		Example: "  mrnode remove old-machine",
 		Args:    takes(1, 1),
 		RunE: cluster.run(func(cmd *cobra.Command, c *client.Client, args []string) error {
@@ -74,10 +76,10 @@ it stops there unless --force is given.`,
 				return err
 			}
 			lost := 0
-			if _, err := c.Fsck(ctx, "/", client.FsckOptions{OnDamage: func(path string, counts client.BlockCounts) {
-				if counts.Missing > 0 {
+			if _, err := c.Fsck(ctx, "/", client.FsckOptions{Verify: verify, OnDamage: func(path string, counts client.BlockCounts) {
+				if counts.Unreadable > 0 {
 					lost++
-					printDamage(cmd.OutOrStdout(), path, client.BlockCounts{Blocks: counts.Blocks, Missing: counts.Missing})
+					printDamage(cmd.OutOrStdout(), path, client.BlockCounts{Blocks: counts.Blocks, Missing: counts.Missing, Corrupt: counts.Unreadable - counts.Missing})
 				}
 			}}); err != nil {
 				return err
@@ -90,6 +92,7 @@ it stops there unless --force is given.`,
 			return c.RemoveNode(ctx, name)
 		}),
 	}
+	cmd.Flags().BoolVar(&verify, "verify", false, "first read every copy on the other nodes")
 	cmd.Flags().BoolVarP(&force, "force", "f", false, "remove the node even if files are lost")
 	return cmd
 }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"io/fs"
+	"time"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
 )
@@ -24,7 +25,13 @@ const (
 	// PutSmall takes each file's bytes in the order of the request, and then sends
 	// one rpc.Failure for each file, in one message.
 	PutSmall rpc.StreamMethod[PutSmallRequest] = "fs.putsmall"
+	// FenceWrite takes a WriteID, and must succeed before that write is repeated.
+	FenceWrite rpc.Method[uint64, rpc.Empty] = "fs.fence"
 )
+
+// RepeatWithin is how soon after sending a write's last byte FenceWrite must have
+// answered. It is well short of the time for which nodes remember a write.
+const RepeatWithin = 30 * time.Minute
 
 // ErrIsDir means that a folder stands where a file is needed.
 const ErrIsDir rpc.Kind = "is a directory"
@@ -83,9 +90,11 @@ type WriteOptions struct {
 	Overwrite   bool
 	Replication int
 	BlockBytes  int64
-	// WriteID makes a put safe to repeat: a file that has this id is left as it is.
+	// WriteID makes a put safe to repeat: each of its files lands at most once.
 	WriteID uint64
 	Append  bool
+	// ToTrash moves a file that is overwritten to the trash.
+	ToTrash bool
 }
 
 // PutRequest makes one file, and its missing parents.

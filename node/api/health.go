@@ -23,7 +23,7 @@ type FsckRequest struct {
 
 // BlockCounts counts blocks by their state.
 type BlockCounts struct {
-	Blocks, Missing, UnderReplicated, Corrupt int64
+	Blocks, Missing, UnderReplicated, Corrupt, Unreadable int64
 }
 
 // Finding is about the file at Path or, without a path, about all that was checked.

@@ -19,6 +19,8 @@ type BlockCounts struct {
 	UnderReplicated int64 `json:"under_replicated"`
 	// Corrupt blocks have a damaged replica.
 	Corrupt int64 `json:"corrupt"`
+	// Unreadable blocks have no sound copy. They include the missing ones.
+	Unreadable int64 `json:"unreadable"`
 }
 
 // Health is the result of Fsck. Its JSON is that of `mrnode fsck --json`.

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/node/api"
@@ -201,11 +202,13 @@ func (p *putter) putBatch(batch []localFile, size int64) error {
 	}
 	var results []rpc.Failure
 	var doubt error // a refusal of the repeat says nothing of the first attempt
-	err = persistWrite(p.ctx, always, func() (sent bool, err error) {
+	err = p.client.persistPut(p.ctx, request.Options.WriteID, always, func() (_ time.Time, err error) {
+		var sent bool
+		began := time.Now()
 		if results, sent, err = p.client.sendBatch(p.ctx, request, contents); sent && err != nil {
 			doubt = writeError(err)
 		}
-		return sent, err
+		return timeIf(sent, began), err
 	})
 	if err != nil {
 		return onPath(request.Files[0].Path, err)

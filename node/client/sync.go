@@ -9,8 +9,10 @@ import (
 )
 
 // Sync makes the folder dir hold all that the local folder source holds, and so
-// finishes a Put that was interrupted. It replaces files as needed and removes
-// none. A file is skipped if the cluster's was put from one of the same size and
+// finishes a Put that was interrupted. It moves the files that it replaces to the
+// trash, and removes no other.
+//
+// A file is skipped if the cluster's was put from one of the same size and
 // modification time. A source that is a file goes where Put would put it.
 func (c *Client) Sync(ctx context.Context, source, dir string, options PutOptions) error {
 	info, err := os.Stat(source)
@@ -24,7 +26,7 @@ func (c *Client) Sync(ctx context.Context, source, dir string, options PutOption
 	if info.IsDir() {
 		targets[0] = Abs(dir)
 	}
-	options.Overwrite = true
+	options.Overwrite, options.toTrash = true, true
 	p := c.newPutter(ctx, options)
 	p.onlyChanged = true
 	p.add(source, targets[0], info, nil)

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"sync"
+	"time"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/node/api"
@@ -33,11 +34,16 @@ type PutOptions struct {
 	KeepTimes bool
 	// Progress, if set, counts what has been done.
 	Progress *Progress
+
+	toTrash bool
 }
 
 // forWrite returns the options of one write, and of all its repeats.
 func (o PutOptions) forWrite() api.WriteOptions {
-	return api.WriteOptions{Overwrite: o.Overwrite, Append: o.Append, Replication: o.Replication, BlockBytes: o.BlockBytes, WriteID: rand.Uint64() | 1}
+	return api.WriteOptions{
+		Overwrite: o.Overwrite, ToTrash: o.toTrash, Append: o.Append,
+		Replication: o.Replication, BlockBytes: o.BlockBytes, WriteID: rand.Uint64() | 1,
+	}
 }
 
 // modTime returns zero for the moment at which the file appears.
@@ -65,12 +71,13 @@ func (c *Client) upload(ctx context.Context, path string, content io.Reader, sou
 		Path: Abs(path), Options: options.forWrite(), User: userName(), ModTime: options.modTime(sourceTime), SourceTime: sourceTime,
 	}
 	source, progress := newRewinder(content), cmp.Or(options.Progress, &Progress{})
-	err := persistWrite(ctx, source.rewind, func() (sent bool, err error) {
+	err := c.persistPut(ctx, request.Options.WriteID, source.rewind, func() (time.Time, error) {
 		counted := &countingReader{Reader: source, total: &progress.Bytes}
-		if sent, err = sendContent(ctx, c.peer, api.Put, request, counted); err != nil {
+		sent, err := sendContent(ctx, c.peer, api.Put, request, counted)
+		if err != nil {
 			counted.undo()
 		}
-		return sent, err
+		return timeIf(sent, source.endedAt), err
 	})
 	if err == nil {
 		progress.Files.Add(1)
@@ -121,6 +128,8 @@ type rewinder struct {
 	source io.Reader
 	seeker io.Seeker // nil if it cannot seek
 	start  int64
+	// endedAt is when the source last gave io.EOF.
+	endedAt time.Time
 
 	remembered []byte
 	replay     bytes.Reader
@@ -142,6 +151,9 @@ func (r *rewinder) Read(p []byte) (int, error) {
 		return r.replay.Read(p)
 	}
 	n, err := r.source.Read(p)
+	if err == io.EOF {
+		r.endedAt = time.Now()
+	}
 	if r.forgotten = r.forgotten || r.seeker != nil || len(r.remembered)+n > maxReplayBytes; r.forgotten {
 		r.remembered = nil
 	} else {

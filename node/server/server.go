@@ -41,6 +41,7 @@ func (s *Server) Register(mux *rpc.Mux) {
 	api.Mkdir.Handle(mux, s.mkdir)
 	s.registerEdits(mux)
 	api.Put.Handle(mux, s.put)
+	api.FenceWrite.Handle(mux, s.fenceWrite)
 	api.PutSmall.Handle(mux, s.putSmall)
 }
 

@@ -20,8 +20,12 @@ func (s *Server) mkdir(ctx context.Context, request api.MkdirRequest) (rpc.Empty
 func storeOptions(options api.WriteOptions) store.WriteOptions {
 	return store.WriteOptions{
 		Replication: options.Replication, BlockBytes: options.BlockBytes, Overwrite: options.Overwrite, Append: options.Append,
-		Origin: store.Origin{WriteID: options.WriteID},
+		ToTrash: options.ToTrash, Origin: store.Origin{WriteID: options.WriteID},
 	}
+}
+
+func (s *Server) fenceWrite(ctx context.Context, writeID uint64) (rpc.Empty, error) {
+	return rpc.Empty{}, cause(s.Store.FenceWrite(ctx, writeID))
 }
 
 // receiveBytes is more than a socket hands over at once.
@@ -92,6 +96,7 @@ func (s *Server) putEach(ctx context.Context, items []store.BatchItem, options s
 	if err := s.putEach(ctx, items[:half], options, results[:half]); err != nil {
 		return err
 	}
+	options.Position += half
 	return s.putEach(ctx, items[half:], options, results[half:])
 }
 

@@ -16,6 +16,9 @@ func TestTheAPIAgreesWithTheStore(t *testing.T) {
 	if api.MinBlockBytes != store.MinBlockBytes || !errors.Is(store.ErrIsDir, api.ErrIsDir) {
 		t.Error("the smallest block size, or the error for a folder, differs")
 	}
+	if 2*api.RepeatWithin > store.ReceiptTime {
+		t.Error("a client may repeat a write that the store has forgotten")
+	}
 	if api.BatchFiles > catalog.PageItems {
 		t.Error("a batch is over one page, so a refused one may have been stored in part")
 	}

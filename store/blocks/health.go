@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/time/rate"
 
@@ -112,6 +114,18 @@ func (s *Service) condemn(id ID, cause error) {
 		s.config.Logger.Warn("a replica on this node is damaged and will be replaced; check its disk", "block", id.String(), "error", cause)
 		s.alert(Alert{Suspects: []ID{id}})
 	}
+}
+
+// FailedDirs returns the data folders that are gone or suspect now, or have failed
+// since the given time. A walk over the replicas may have missed theirs.
+func (s *Service) FailedDirs(since time.Time) (dirs []string) {
+	s.disks.freeBytes() // looks at each
+	for _, d := range s.disks {
+		if at := d.failedAt.Load(); d.suspect() || at != nil && at.After(since) {
+			dirs = append(dirs, filepath.Dir(d.root))
+		}
+	}
+	return dirs
 }
 
 // NoteLoss has the cluster restore replicas that this node has lost, as with a

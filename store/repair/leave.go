@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -38,6 +40,9 @@ func (s *Service) report(change func(*Progress)) {
 // Leave records that this node is leaving, unless the others cannot take its
 // place. Repair does the rest, across restarts, up to the node's departure.
 func (s *Service) Leave(ctx context.Context) error {
+	if err := s.checkFolders(time.Now()); err != nil {
+		return err
+	}
 	roster, err := s.config.Catalog.FetchRoster(ctx)
 	self, _ := roster.Member(s.config.Self)
 	if err != nil || self.State == catalog.Leaving {
@@ -50,6 +55,17 @@ func (s *Service) Leave(ctx context.Context) error {
 		return err
 	}
 	return s.changeState(ctx, self.ID, from, catalog.Leaving, nil)
+}
+
+// checkFolders refuses to leave behind a folder whose blocks cannot be listed: they
+// may be last copies.
+func (s *Service) checkFolders(since time.Time) error {
+	failed := slices.Concat(s.config.LostDirs, s.config.Blocks.FailedDirs(since))
+	if len(failed) == 0 {
+		return nil
+	}
+	return fmt.Errorf("the data folder %s has failed or is not mounted, so its blocks cannot be handed over; "+
+		"mount it and restart the node, or give them up by restarting without it in --data", strings.Join(failed, ", "))
 }
 
 // Stay ends a leave that has not finished.
@@ -119,6 +135,7 @@ func (w *walk) takeStock(ctx context.Context, visit func(*chore)) error {
 // confirmed elsewhere, and its seats have moved. It takes no new blocks meanwhile.
 func (s *Service) handOver(ctx context.Context, w *walk) error {
 	w.moving, w.leaving = true, true
+	began := time.Now()
 	if err := w.takeStock(ctx, func(*chore) {}); err != nil {
 		return err
 	}
@@ -130,6 +147,9 @@ func (s *Service) handOver(ctx context.Context, w *walk) error {
 	}
 	s.report(func(p *Progress) { *p = Progress{} })
 	if err := s.awaitSeats(ctx, w); err != nil {
+		return err
+	}
+	if err := s.checkFolders(began); err != nil {
 		return err
 	}
 	s.handedOver.Store(true)

@@ -70,6 +70,8 @@ type Config struct {
 	Blocks   *blocks.Service
 	View     gossip.View
 	Logger   *slog.Logger
+	// LostDirs are data folders that the node has had to start without.
+	LostDirs []string
 	// Contents reads the current record of each block's content.
 	Contents func(ctx context.Context, ids []blocks.ID) ([]Content, error)
 	// OnUnrecorded is told that a walk has met blocks without a record.
