@@ -337,3 +337,27 @@ func TestForeignDatabasesAreRefused(t *testing.T) {
 		t.Fatalf("a newer format gave %v, and left %v", err, left)
 	}
 }
+
+// The voter that left has deleted its replicas, so only the other can know that it is alone.
+func TestTheLastVoterRemembersARemovalAfterAPowerCut(t *testing.T) {
+	t.Parallel()
+	c := &testCluster{t: t, members: gossiptest.New(t, 0), crashable: true}
+	c.grow(2)
+	stays, leaves := c.nodes[0], c.nodes[1]
+	check(t, stays.ChangeRoster(t.Context(), func(roster Roster) (Roster, error) {
+		member, _ := roster.Member(leaves.member.ID)
+		member.State = Leaving
+		return roster.With(member), nil
+	}))
+	eventually(t, "the leaving node has given up its replicas", func() bool {
+		leaves.stateMu.Lock()
+		defer leaves.stateMu.Unlock()
+		return !slices.ContainsFunc(leaves.published[:], func(state *replicaState) bool { return state != nil })
+	})
+	leaves.kill()
+	stays.restart()
+	check(t, EachShard(func(shard Shard) error {
+		_, err := stays.Commit(t.Context(), Put(Key{Shard: shard, Name: "after"}, nil))
+		return err
+	}))
+}

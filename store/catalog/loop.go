@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -88,8 +89,22 @@ func (c *Catalog) tick() {
 type ready struct {
 	*replica
 	raft.Ready
-	replaced space // the state that a snapshot has made obsolete
-	results  map[rpc.RequestID]result
+	// mayChangeSeats has the commit index synced before anyone hears of it. A
+	// removed voter deletes its replica at once, so a node that then forgot the
+	// removal in a crash could wait for that voter for ever.
+	mayChangeSeats bool
+	replaced       space // the state that a snapshot has made obsolete
+	results        map[rpc.RequestID]result
+}
+
+func newReady(r *replica) *ready {
+	rd := &ready{replica: r, Ready: r.raft.Ready()}
+	// A new leader may commit a change that it has inherited.
+	isNewLeader := r.ledTerm == 0 && r.raft.BasicStatus().RaftState == raft.StateLeader
+	rd.mayChangeSeats = r.reseating || isNewLeader || slices.ContainsFunc(rd.CommittedEntries, func(entry *pb.Entry) bool {
+		return entry.GetType() == pb.EntryConfChange
+	})
+	return rd
 }
 
 // flush does what Raft asks for, with one fsync for all shards, until it asks
@@ -104,7 +119,7 @@ func (c *Catalog) flush() error {
 			c.reseat(r)
 			r.confirmReads()
 			if r.raft.HasReady() {
-				round = append(round, &ready{replica: r, Ready: r.raft.Ready()})
+				round = append(round, newReady(r))
 			}
 		}
 		// Followers write while the leader does.
@@ -142,7 +157,7 @@ func (c *Catalog) persist(round []*ready) error {
 				return err
 			}
 		}
-		if rd.MustSync {
+		if rd.MustSync || rd.mayChangeSeats && !raft.IsEmptyHardState(rd.HardState) {
 			options = pebble.Sync
 		}
 		if err := rd.log.append(batch, rd.Entries); err != nil {

@@ -79,7 +79,8 @@ func (c *Catalog) sendMessages(round []*ready, persisted bool) {
 	for _, rd := range round {
 		for _, message := range rd.Messages {
 			kind := message.GetType()
-			if early := kind == pb.MsgApp || kind == pb.MsgHeartbeat || kind == pb.MsgHeartbeatResp; early == persisted {
+			early := !rd.mayChangeSeats && (kind == pb.MsgApp || kind == pb.MsgHeartbeat || kind == pb.MsgHeartbeatResp)
+			if early == persisted {
 				continue
 			}
 			if kind == pb.MsgSnap {
