@@ -129,7 +129,8 @@ func (m *mender) dropRivals(ctx context.Context) error {
 	for folder := range m.rivals {
 		names := m.namesOf(folder)
 		kept := max(0, slices.IndexFunc(names, func(at place) bool { return !m.isTrashed(at, trashed) }))
-		m.places[folder], m.rivals[folder] = names[kept], slices.Delete(names, kept, kept+1)
+		m.places[folder] = names[kept]
+		m.rivals[folder] = slices.Delete(names, kept, kept+1)
 		for _, at := range m.rivals[folder] {
 			ops = append(ops, catalog.Delete(at.key))
 		}

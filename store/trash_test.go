@@ -79,3 +79,16 @@ func TestMendingPrefersANameOutsideTheTrash(t *testing.T) {
 		t.Errorf("the trash holds %v", left)
 	}
 }
+
+func TestMendingAFolderThatIsAlsoNamedBelowItself(t *testing.T) {
+	nodes, ctx := newCluster(t, 1), t.Context()
+	n := nodes[0]
+	must(n.put("/x/y/file", []byte("data"), WriteOptions{}))(t)
+	must(n.change(ctx, "test", []string{"/x/y/x"}, func(plan *tree) error {
+		return plan.link(plan.slot("/x/y/x"), *plan.slot("/x").record, false)
+	}))(t)
+	enterEpoch(nodes, nextEpoch(n))
+	if files := n.filesBelow("/"); len(files) != 1 {
+		t.Errorf("one file is now found as %v", files)
+	}
+}
