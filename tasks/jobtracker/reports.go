@@ -92,11 +92,14 @@ func (t *Tracker) take(n *node, report spec.Report) {
 	}
 }
 
+// engineCounters leaves room for the names that workers add to a job's own.
+const engineCounters = 50
+
 // admitCounters bounds the names over all tasks, as the job's record holds them.
 func (t *Tracker) admitCounters(task *task, counters spec.Counters) bool {
 	for group, counts := range counters {
 		for name := range counts {
-			if t.counterNames[spec.Counter{Group: group, Name: name}] = true; len(t.counterNames) > spec.MaxCounters {
+			if t.counterNames[spec.Counter{Group: group, Name: name}] = true; len(t.counterNames) > spec.MaxCounters+engineCounters {
 				t.fail(task, fmt.Sprintf("took the job past %d counters; emit such counts as records", spec.MaxCounters))
 				return false
 			}

@@ -32,8 +32,9 @@ func (t *Tracker) start(j *job, assignment spec.Assignment) {
 	task := worker.Task{Assignment: assignment, Job: *j.spec}
 	j.active.Go(func() {
 		defer a.stop(nil)
+		began := time.Now()
 		result, part, err := t.runAttempt(j, a, task)
-		isExcused := errors.Is(err, worker.ErrInputLost) || t.waitOutOutage(a.ctx, j, err)
+		isExcused := errors.Is(err, worker.ErrInputLost) || t.waitOutOutage(a.ctx, j, began, err)
 
 		t.mu.Lock()
 		defer t.mu.Unlock()
@@ -56,12 +57,18 @@ func (t *Tracker) start(j *job, assignment spec.Assignment) {
 
 // waitOutOutage excuses an attempt that failed because the store's nodes are
 // away, unless that has lasted too long. It pauses, so that retries do not spin.
-func (t *Tracker) waitOutOutage(ctx context.Context, j *job, err error) (isExcused bool) {
+func (t *Tracker) waitOutOutage(ctx context.Context, j *job, began time.Time, err error) (isExcused bool) {
 	t.mu.Lock()
-	if err == nil {
+	switch {
+	case err == nil:
 		j.outageSince = time.Time{}
-	} else if spec.IsOutage(err) && j.outageSince.IsZero() {
+	case !spec.IsOutage(err):
+	case j.outageSince.IsZero():
 		j.outageSince = time.Now()
+	case time.Since(began) > spec.OutagePatience && j.outages < maxOutages:
+		// It ran well for so long that this must be another outage.
+		j.outageSince = time.Now()
+		j.outages++
 	}
 	isExcused = spec.IsOutage(err) && time.Since(j.outageSince) < spec.OutagePatience
 	t.mu.Unlock()
@@ -75,7 +82,11 @@ func (t *Tracker) waitOutOutage(ctx context.Context, j *job, err error) (isExcus
 	return isExcused
 }
 
-const outagePause = 2 * time.Second
+const (
+	outagePause = 2 * time.Second
+	// maxOutages ends a job whose long tasks keep meeting a block that is gone for good.
+	maxOutages = 3
+)
 
 func (t *Tracker) runAttempt(j *job, a *attempt, task worker.Task) (result worker.Result, part fsys.Entry, err error) {
 	services := container.Services{Files: t.Files, Progress: func(fraction float64) {

@@ -96,6 +96,7 @@ type job struct {
 	running        int
 	// outageSince is when attempts began to fail for lack of other nodes.
 	outageSince time.Time
+	outages     int
 	ownOutputs  map[spec.AttemptID]shuffle.Output
 
 	// announced only grows; knownOutputs of it came in this term.
