@@ -32,7 +32,7 @@ func fillFixture(t *testing.T, c *cluster) {
 	sh.ok("fs", "mv", "/moved", "/data/log")
 	sh.ok("fs", "chown", "ada:staff", "/data/log")
 	sh.ok("fs", "chmod", "600", "/data/log")
-	// Not through rm: the real trash expires, and the fixture must not.
+	// Not through rm, which would name the folder for whoever runs this.
 	sh.withStdin("removed").ok("fs", "put", "-", "/.Trash/ada/2999-01-01T00/old")
 	sh.withStdin("released").ok("fs", "put", "-", "/released")
 	sh.ok("fs", "rm", "-skipTrash", "/released")
