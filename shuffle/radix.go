@@ -125,9 +125,11 @@ func sortDeeper(ring []byte, entries, spare []entry, depth int) {
 const touchBatch = 64
 
 // touch loads each record's first byte and one further on, in a loop so short
-// that the misses overlap. Inlined, its unused result would drop the loads.
+// that the misses overlap. Inlined, its unused result would drop the loads. The
+// further byte may belong to a record that is being added; its value is never used.
 //
 //go:noinline
+//go:norace
 func touch(ring []byte, entries []entry, further int) (sum byte) {
 	for i := range entries {
 		at := int(entries[i].offset)

@@ -68,7 +68,8 @@ func (r *ring) seal() generation {
 	sealed := generation{r.slots[r.indexPos:min(len(r.slots), r.indexPos+r.count)]}
 	sealed[1] = r.slots[:r.count-len(sealed[0])]
 
-	dataSlots := (r.dataUsed + entryBytes - 1) / entryBytes
+	// One slot more, since prefixOf reads a few bytes past the last key.
+	dataSlots := min((r.dataUsed+entryBytes-1)/entryBytes+1, len(r.slots)-r.count)
 	freeSlots := len(r.slots) - dataSlots - r.count
 	indexSlots := freeSlots * r.count / (dataSlots + r.count)
 	r.restartAt((r.equator + dataSlots + indexSlots) % len(r.slots))
