@@ -13,14 +13,15 @@ const modulePrefix = "github.com/mrnode/mrnode/"
 // importOrder lists every package. Each may import only those after it.
 var importOrder = strings.Fields(`
 	integration integration/bench integration/scriptedjob
-	examples/wordcount
+	examples examples/wordcount examples/invertedindex examples/sessions examples/join examples/topk examples/pagerank
 	cmd/mrnode
-	node/launch node node/server node/client node/api
-	tasks tasks/tasktracker tasks/jobtracker tasks/container tasks/jobbuild tasks/machine
-		tasks/builtin tasks/mr tasks/worker tasks/format tasks/spec
+	node/chaos node/launch node node/server node/client node/api
+	tasks/simulation tasks tasks/tasktracker tasks/slots tasks/jobtracker tasks/runner tasks/joblog tasks/container
+		tasks/jobbuild tasks/machine tasks/builtin tasks/streaming
+		tasks/mr/mrtest tasks/mr/parquet tasks/mr tasks/worker tasks/format tasks/spec
 	store store/repair store/catalog store/blocks store/localfs store/fsys store/blockfile store/durable
 	shuffle shuffle/codec
-	gossip/gossiptest gossip gossip/mesh gossip/rpc gossip/auth
+	gossip/gossiptest gossip gossip/mesh gossip/rpc gossip/auth gossip/fault
 	placement
 `)
 
@@ -39,6 +40,9 @@ func TestImportsPointDown(t *testing.T) {
 	for _, line := range goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...") {
 		paths := strings.Fields(line)
 		importer := strings.TrimPrefix(paths[0], modulePrefix)
+		if strings.HasPrefix(importer, "integration/") && !slices.Contains(importOrder, importer) {
+			importer = "integration" // a job that tests run
+		}
 		rank := slices.Index(importOrder, importer)
 		if rank < 0 {
 			t.Errorf("give %s its place in importOrder", importer)
