@@ -37,7 +37,7 @@ func (s *Service) Submit(ctx context.Context, request spec.Request, program io.R
 	id := fmt.Sprintf("job-%s-%s", now.UTC().Format("20060102-150405"), rpc.NewRequestID().String()[:10])
 	defer s.claim(id)()
 	r, err := s.swapRecord(ctx, record{
-		Status:    spec.Status{ID: id, Name: request.Name, Output: request.Output, State: spec.Queued, Counters: spec.Counters{}},
+		Status:    spec.Status{ID: id, Name: request.Name, Output: request.Output, State: spec.Queued, Progress: spec.Progress{Counters: spec.Counters{}}},
 		Submitted: now, Leader: s.Network.Self(), isActive: true,
 	})
 	if err != nil {

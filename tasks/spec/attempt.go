@@ -59,6 +59,10 @@ const (
 	AttemptLost
 )
 
+func (o Outcome) String() string {
+	return [...]string{"running", "succeeded", "failed", "lost"}[o%4]
+}
+
 // OutagePatience is how long a job waits for nodes that its files depend on. It
 // covers a reboot of every machine.
 const OutagePatience = 5 * time.Minute

@@ -45,6 +45,9 @@ var (
 
 	Spills      = Counter{ownGroup, "SPILLS"}
 	MergePasses = Counter{ownGroup, "MERGE_PASSES"}
+	// SpeculativeAttempts counts the twins of stragglers, and SpeculativeWins those that finished first.
+	SpeculativeAttempts = Counter{ownGroup, "SPECULATIVE_ATTEMPTS"}
+	SpeculativeWins     = Counter{ownGroup, "SPECULATIVE_WINS"}
 	// These two count what reached a task as a stream, not as a descriptor.
 	StreamedInputBytes   = Counter{ownGroup, "STREAMED_INPUT_BYTES"}
 	StreamedShuffleBytes = Counter{ownGroup, "STREAMED_SHUFFLE_BYTES"}

@@ -60,4 +60,12 @@ type Offer struct {
 	Job    Job
 	Leader placement.NodeID
 	Term   uint64
+	Queue  QueueShare
+}
+
+// QueueShare is the queue that a job runs in. Busy queues share each node's
+// slots in proportion to their weights; zero counts as 1.
+type QueueShare struct {
+	Name   string
+	Weight int
 }
