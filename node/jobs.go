@@ -5,6 +5,7 @@ import (
 
 	"github.com/mrnode/mrnode/node/server"
 	"github.com/mrnode/mrnode/tasks"
+	"github.com/mrnode/mrnode/tasks/runner"
 	"github.com/mrnode/mrnode/tasks/tasktracker"
 )
 
@@ -17,9 +18,11 @@ func (n *Node) startJobs() error {
 		scratchDirs = append(scratchDirs, filepath.Join(dir, scratchName))
 	}
 	jobs, err := tasks.Start(tasks.Config{View: n.gossip, Config: tasktracker.Config{
-		Slots: n.settings.Slots, MemoryBytes: n.settings.MemoryBytes, ScratchDirs: scratchDirs, Executable: ownProgram,
-		SpareScratchDir: n.home.dir.join(scratchName),
-		Files:           n.store, Network: n.mesh, Mux: &n.nodes, Logger: n.logger,
+		Network: n.mesh, Mux: &n.nodes,
+		Config: runner.Config{
+			Slots: n.settings.Slots, MemoryBytes: n.settings.MemoryBytes, ScratchDirs: scratchDirs, Executable: ownProgram,
+			SpareScratchDir: n.home.dir.join(scratchName), Files: n.store, Logger: n.logger,
+		},
 	}})
 	if err != nil {
 		return err

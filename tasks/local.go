@@ -16,6 +16,7 @@ import (
 	"github.com/mrnode/mrnode/placement"
 	"github.com/mrnode/mrnode/store/localfs"
 	"github.com/mrnode/mrnode/tasks/machine"
+	"github.com/mrnode/mrnode/tasks/runner"
 	"github.com/mrnode/mrnode/tasks/spec"
 	"github.com/mrnode/mrnode/tasks/tasktracker"
 )
@@ -73,9 +74,11 @@ func StartLocal(output string, taskLog io.Writer) (*Local, error) {
 	mux := &rpc.Mux{}
 	ctx, stop := context.WithCancel(context.Background())
 	service, err := Start(Config{View: view, Config: tasktracker.Config{
-		Slots: slots, MemoryBytes: machine.TaskMemoryBytes(), ScratchDirs: []string{filepath.Join(files.WorkDir(), "scratch")},
-		Executable: executable, TaskLog: taskLog,
-		Files: files, Network: localNetwork{mux.InProcess(ctx)}, Mux: mux, Logger: slog.Default(),
+		Network: localNetwork{mux.InProcess(ctx)}, Mux: mux,
+		Config: runner.Config{
+			Slots: slots, MemoryBytes: machine.TaskMemoryBytes(), ScratchDirs: []string{filepath.Join(files.WorkDir(), "scratch")},
+			Executable: executable, TaskLog: taskLog, Files: files, Logger: slog.Default(),
+		},
 	}})
 	if err != nil {
 		stop()

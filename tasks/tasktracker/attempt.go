@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
-	"github.com/mrnode/mrnode/store/fsys"
-	"github.com/mrnode/mrnode/tasks/container"
+	"github.com/mrnode/mrnode/tasks/runner"
 	"github.com/mrnode/mrnode/tasks/spec"
 	"github.com/mrnode/mrnode/tasks/worker"
 )
@@ -29,18 +27,25 @@ func (t *Tracker) start(j *job, assignment spec.Assignment) {
 	a.ctx, a.stop = context.WithCancelCause(j.ctx)
 	j.attempts = append(j.attempts, a)
 	j.running++
-	task := worker.Task{Assignment: assignment, Job: *j.spec}
+	task := runner.Attempt{Assignment: assignment, Job: *j.spec, MemoryBytes: j.memoryBytes, Progress: func(fraction float64) {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		a.report.Progress = fraction
+	}}
+	if task.ID.Kind == spec.Reduce {
+		task.Maps = &reduceInput{tracker: t, job: j, attempt: a, partition: task.ID.Task}
+	}
 	j.active.Go(func() {
 		defer a.stop(nil)
 		began := time.Now()
-		result, part, err := t.runAttempt(j, a, task)
+		result, err := j.runs.Run(a.ctx, task)
 		isExcused := errors.Is(err, worker.ErrInputLost) || t.waitOutOutage(a.ctx, j, began, err)
 
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		switch report := &a.report; {
 		case err == nil:
-			report.Outcome, report.Counters, report.Output, report.Digest = spec.AttemptSucceeded, result.Counters, part, result.InputDigest
+			report.Outcome, report.Counters, report.Output, report.Digest = spec.AttemptSucceeded, result.Counters, result.Output, result.InputDigest
 			if task.ID.Kind == spec.Map && !task.Job.MapOnly {
 				report.Digest, j.ownOutputs[task.ID] = result.MapOutput.Digest, result.MapOutput
 			}
@@ -88,30 +93,6 @@ const (
 	maxOutages = 3
 )
 
-func (t *Tracker) runAttempt(j *job, a *attempt, task worker.Task) (result worker.Result, part fsys.Entry, err error) {
-	services := container.Services{Files: t.Files, Progress: func(fraction float64) {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		a.report.Progress = fraction
-	}}
-	if task.ID.Kind == spec.Reduce {
-		services.Maps = &reduceInput{tracker: t, job: j, attempt: a, partition: task.ID.Task}
-	} else if !task.Job.MapOnly {
-		result, err = t.runInContainer(a.ctx, j, task, services)
-		return result, part, err
-	}
-	staging, err := t.Files.Stage(a.ctx, j.id)
-	if err != nil {
-		return result, part, err
-	}
-	defer staging.Abort()
-	services.Output = staging
-	if result, err = t.runInContainer(a.ctx, j, task, services); err == nil {
-		part, err = staging.Finish()
-	}
-	return result, part, err
-}
-
 // Prepare runs a Describe or Sample task for a job that is being submitted. Its
 // child stays for the job's first task; call End if the job does not start.
 func (t *Tracker) Prepare(ctx context.Context, definition spec.Job, assignment spec.Assignment) (worker.Result, error) {
@@ -134,74 +115,8 @@ func (t *Tracker) Prepare(ctx context.Context, definition spec.Job, assignment s
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(j.ctx, cancel)()
-	return t.runInContainer(ctx, j, worker.Task{Assignment: assignment, Job: definition}, container.Services{Files: t.Files})
-}
-
-func (t *Tracker) runInContainer(ctx context.Context, j *job, task worker.Task, services container.Services) (result worker.Result, err error) {
-	task.Dir, task.MemoryBytes = t.newDir(j, task.ID.String()), j.memoryBytes
-	if err := os.MkdirAll(task.Dir, 0o700); err != nil {
-		return result, err
-	}
-	defer func() {
-		if err != nil || result.MapOutput.Path == "" {
-			_ = os.RemoveAll(task.Dir)
-		}
-	}()
-	child, err := t.takeContainer(ctx, j, &task.Job)
-	if err != nil {
-		return result, err
-	}
-	if result, err = child.Run(ctx, task, services); err != nil {
-		return result, err
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	j.idle = append(j.idle, child)
-	return result, nil
-}
-
-// takeContainer reuses one of the job's children, or starts one.
-func (t *Tracker) takeContainer(ctx context.Context, j *job, definition *spec.Job) (*container.Container, error) {
-	child, surplus := t.takeIdle(j)
-	for _, other := range surplus {
-		other.Close()
-	}
-	if child != nil {
-		return child, nil
-	}
-	executable, err := t.executableOf(ctx, j, definition)
-	if err != nil {
-		return nil, err
-	}
-	return container.Start(container.Config{Executable: executable, Job: definition, Dir: t.newDir(j, "work"), Log: t.TaskLog})
-}
-
-// takeIdle also returns the idle children that must go. They keep the memory
-// that they have touched, so they stay only while their slots are not needed.
-func (t *Tracker) takeIdle(j *job) (child *container.Container, surplus []*container.Container) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	pop := func(j *job) *container.Container {
-		last := j.idle[len(j.idle)-1]
-		j.idle = j.idle[:len(j.idle)-1]
-		return last
-	}
-	for len(j.idle) > 0 {
-		if child = pop(j); child.IsAlive() {
-			return child, surplus
-		}
-		surplus = append(surplus, child)
-	}
-	room := t.Slots
-	for _, other := range t.jobs {
-		room -= (other.running + len(other.idle)) * other.slotsPerTask
-	}
-	for _, other := range t.jobs {
-		for ; room < 0 && len(other.idle) > 0 && other.ctx.Err() == nil; room += other.slotsPerTask {
-			surplus = append(surplus, pop(other))
-		}
-	}
-	return nil, surplus
+	result, err := j.runs.Run(ctx, runner.Attempt{Assignment: assignment, Job: definition, MemoryBytes: j.memoryBytes})
+	return result.Result, err
 }
 
 // excerptOf keeps a job's own error from swelling heartbeats and its record.

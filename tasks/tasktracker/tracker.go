@@ -5,11 +5,6 @@ package tasktracker
 
 import (
 	"context"
-	"fmt"
-	"io"
-	"log/slog"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -17,8 +12,7 @@ import (
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/placement"
 	"github.com/mrnode/mrnode/shuffle"
-	"github.com/mrnode/mrnode/store/fsys"
-	"github.com/mrnode/mrnode/tasks/container"
+	"github.com/mrnode/mrnode/tasks/runner"
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
@@ -27,21 +21,9 @@ const maxDefaultTaskBytes = 1 << 30
 
 // Config is what a tracker needs of its node.
 type Config struct {
-	Slots       int
-	MemoryBytes int64
-	// ScratchDirs are emptied at start.
-	ScratchDirs []string
-	// SpareScratchDir, if set, stands in when all of ScratchDirs have failed.
-	SpareScratchDir string
-	// Executable is the program that holds the built-ins.
-	Executable string
-	// TaskLog, if not nil, gets what tasks print.
-	TaskLog io.Writer
-
-	Files   fsys.FS
+	runner.Config
 	Network rpc.Network
 	Mux     *rpc.Mux
-	Logger  *slog.Logger
 }
 
 // Tracker is a node's TaskTracker.
@@ -49,6 +31,7 @@ type Tracker struct {
 	Config
 	// hasEnded asks the catalog, when a job's leader does not answer.
 	hasEnded func(ctx context.Context, job string) bool
+	runner   *runner.Runner
 	boot     string
 	ctx      context.Context
 	stop     context.CancelFunc
@@ -58,9 +41,8 @@ type Tracker struct {
 
 	mu   sync.Mutex
 	jobs []*job // oldest first
-	// serial numbers heartbeats, jobs and attempts.
-	serial  uint64
-	folders int
+	// serial numbers heartbeats and attempts.
+	serial uint64
 	// favoursMaps is set while a reducer is stopped to make room for a map.
 	favoursMaps bool
 }
@@ -69,17 +51,14 @@ type Tracker struct {
 type job struct {
 	id   string
 	spec *spec.Job
-	// home names the job's folder in each scratch folder.
-	home string
+	runs *runner.Job
 	ctx  context.Context
 	end  context.CancelFunc
-	// active counts what may still use the job's folders.
+	// active counts what may still use runs.
 	active sync.WaitGroup
 
 	slotsPerTask int
 	memoryBytes  int64
-	program      program
-	idle         []*container.Container
 
 	leader placement.NodeID
 	term   uint64
@@ -108,10 +87,11 @@ type job struct {
 
 // Start returns a tracker that takes offers on config.Mux.
 func Start(config Config, hasEnded func(ctx context.Context, job string) bool) (*Tracker, error) {
-	if err := config.emptyScratch(); err != nil {
+	attempts, err := runner.New(config.Config)
+	if err != nil {
 		return nil, err
 	}
-	t := &Tracker{Config: config, hasEnded: hasEnded, boot: rpc.NewRequestID().String(), preparing: make(chan struct{}, config.Slots)}
+	t := &Tracker{Config: config, hasEnded: hasEnded, runner: attempts, boot: rpc.NewRequestID().String(), preparing: make(chan struct{}, config.Slots)}
 	t.ctx, t.stop = context.WithCancel(context.Background())
 	spec.SendOffer.Handle(config.Mux, func(_ context.Context, offer spec.Offer) (rpc.Empty, error) {
 		t.takeOffer(offer)
@@ -131,6 +111,7 @@ func (t *Tracker) Close() {
 	t.stop()
 	t.mu.Unlock()
 	t.working.Wait()
+	t.runner.Close()
 }
 
 // End stops a job's tasks here, and removes its scratch data in the background.
@@ -158,9 +139,8 @@ func (t *Tracker) admit(definition spec.Job) *job {
 		if t.ctx.Err() != nil {
 			return nil
 		}
-		t.serial++
 		j = &job{
-			id: definition.ID, home: fmt.Sprintf("%s.%d", definition.ID, t.serial), interrupt: func() {},
+			id: definition.ID, runs: t.runner.Open(definition.ID), interrupt: func() {},
 			ownOutputs: map[spec.AttemptID]shuffle.Output{}, newOutputs: make(chan struct{}), fetchable: map[int]spec.AttemptID{},
 		}
 		j.slotsPerTask, j.memoryBytes = t.allowance(definition.Settings.TaskMemoryBytes)
@@ -212,23 +192,6 @@ func (t *Tracker) remove(j *job) {
 
 	t.mu.Lock()
 	t.jobs = slices.DeleteFunc(t.jobs, func(other *job) bool { return other == j })
-	idle := j.idle
 	t.mu.Unlock()
-	for _, child := range idle {
-		child.Close()
-	}
-	for _, dir := range t.allScratchDirs() {
-		if err := os.RemoveAll(filepath.Join(dir, j.home)); err != nil {
-			t.Logger.Warn("cannot remove a job's scratch data", "job", j.id, "error", err)
-		}
-	}
-}
-
-// newDir names a fresh folder of a job, on each sound disk in turn.
-func (t *Tracker) newDir(j *job, label string) string {
-	t.mu.Lock()
-	t.folders++
-	serial := t.folders
-	t.mu.Unlock()
-	return filepath.Join(t.chooseScratchDir(serial), j.home, fmt.Sprintf("%s.%d", label, serial))
+	j.runs.Close()
 }

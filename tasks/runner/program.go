@@ -1,4 +1,4 @@
-package tasktracker
+package runner
 
 import (
 	"context"
@@ -19,16 +19,16 @@ type program struct {
 	path string
 }
 
-// executableOf copies a job's binary out of the store when it is first needed.
-func (t *Tracker) executableOf(ctx context.Context, j *job, definition *spec.Job) (string, error) {
+// executable copies a job's binary out of the store when it is first needed.
+func (j *Job) executable(ctx context.Context, definition *spec.Job) (string, error) {
 	if definition.IsBuiltin {
-		return t.Executable, nil
+		return j.runner.config.Executable, nil
 	}
 	j.program.mu.Lock()
 	defer j.program.mu.Unlock()
 	if j.program.path == "" {
-		path := t.newDir(j, "program")
-		if err := t.download(ctx, definition.Program, path); err != nil {
+		path := j.newDir("program")
+		if err := j.runner.download(ctx, definition.Program, path); err != nil {
 			return "", fmt.Errorf("fetch the job's program: %w", err)
 		}
 		j.program.path = path
@@ -36,8 +36,8 @@ func (t *Tracker) executableOf(ctx context.Context, j *job, definition *spec.Job
 	return j.program.path, nil
 }
 
-func (t *Tracker) download(ctx context.Context, stored fsys.Entry, path string) error {
-	source, err := t.Files.Read(ctx, stored, 0, stored.Size)
+func (r *Runner) download(ctx context.Context, stored fsys.Entry, path string) error {
+	source, err := r.config.Files.Read(ctx, stored, 0, stored.Size)
 	if err != nil {
 		return err
 	}
