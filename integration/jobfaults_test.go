@@ -127,7 +127,7 @@ func TestAJobWaitsForTheHolderOfItsInput(t *testing.T) {
 		return len(replicas) > 0
 	})
 	c.Nodes[holder].Kill()
-	id := c.via((holder+1)%3).submit("run", "wordcount", "-D", "mrnode.task.max.attempts=1", "/in", "/out")
+	id := c.via((holder+1)%3).submit("run", "wordcount", "-D", "mapreduce.map.maxattempts=1", "-D", "mapreduce.reduce.maxattempts=1", "/in", "/out")
 	eventually(t, "another node misses the input", func() bool {
 		return slices.ContainsFunc(c.Nodes, func(n *launch.Node) bool { return strings.Contains(n.Log(), "a task waits for other nodes") })
 	})

@@ -81,7 +81,7 @@ func (t *Tracker) take(n *node, report spec.Report) {
 		if !isCurrent && task.state != pending {
 			return
 		}
-		if task.failedOn = append(task.failedOn, n.ID); len(task.failedOn) >= t.job.Settings.MaxAttempts {
+		if task.failedOn = append(task.failedOn, n.ID); len(task.failedOn) >= t.job.Settings.Attempts(report.ID.Kind) {
 			t.fail(task, fmt.Sprintf("failed %d times, last on node %s: %s", len(task.failedOn), n.Name, report.Error))
 		}
 		t.requeue(task)
