@@ -34,6 +34,8 @@ type Merger struct {
 
 	lastKey         []byte // a copy, for when its block is replaced
 	startsGroup     bool
+	group           Grouper
+	groupBytes      int // of the current group's prefix
 	records, groups int64
 	err             error
 }
@@ -83,6 +85,9 @@ func (m *Merger) Next() bool {
 	}
 	m.current = &m.cursors[winner.cursor]
 	m.startsGroup = winner.prefix != lastPrefix || isCut(lastPrefix) && !bytes.Equal(lastKey, m.current.keyBytes())
+	if m.group != nil && m.startsGroup {
+		m.regroup(lastKey)
+	}
 	m.records++
 	m.groups += int64(oneIf(m.startsGroup))
 	return true
@@ -99,7 +104,25 @@ func (m *Merger) start() bool {
 	}
 	m.current = &m.cursors[m.tree[0].cursor]
 	m.startsGroup, m.records, m.groups = true, 1, 1
+	if m.group != nil {
+		m.groupBytes = len(m.group(m.Key()))
+	}
 	return true
+}
+
+// Grouper returns the prefix of a key that names its group. Every key that
+// starts with that prefix must be in the same group.
+type Grouper func(key []byte) []byte
+
+// GroupBy makes StartsGroup and Groups go by a prefix of the key, unless group
+// is nil. Call it before Next.
+func (m *Merger) GroupBy(group Grouper) { m.group = group }
+
+func (m *Merger) regroup(lastKey []byte) {
+	key := m.Key()
+	if m.startsGroup = !bytes.HasPrefix(key, lastKey[:m.groupBytes]); m.startsGroup {
+		m.groupBytes = len(m.group(key))
+	}
 }
 
 // play fills the tree below node and returns the winner there.
@@ -142,13 +165,13 @@ func (m *Merger) Key() []byte { return m.current.keyBytes() }
 // Value is valid until the next call of Next.
 func (m *Merger) Value() []byte { return m.current.block[m.current.value:m.current.end] }
 
-// StartsGroup reports whether this record's key differs from the last one's.
+// StartsGroup reports whether this record's group differs from the last one's.
 func (m *Merger) StartsGroup() bool { return m.startsGroup }
 
 // Records counts the records so far.
 func (m *Merger) Records() int64 { return m.records }
 
-// Groups counts the distinct keys so far.
+// Groups counts the groups so far.
 func (m *Merger) Groups() int64 { return m.groups }
 
 // Err returns what ended the stream early.

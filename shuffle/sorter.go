@@ -46,6 +46,13 @@ func (s *Sorter) Add(key, value []byte) {
 	}
 }
 
+// AddTo is Add for a record whose partition the caller has chosen.
+func (s *Sorter) AddTo(partition int, key, value []byte) {
+	if !s.ring.add(key, value, partition) {
+		s.addWhenFull(key, value, partition)
+	}
+}
+
 func (s *Sorter) addWhenFull(key, value []byte, partition int) {
 	for s.err == nil {
 		switch {

@@ -5,12 +5,8 @@ import (
 	"github.com/mrnode/mrnode/tasks/worker"
 )
 
-// Combiner is the combiner of spills and merges.
-func (p *program[K, V]) Combiner() shuffle.Combiner {
-	combine := p.job.Combine
-	if combine == nil {
-		return nil
-	}
+// newCombiner returns the combiner of spills and merges.
+func newCombiner[V any](combine func(a, b V) V) shuffle.Combiner {
 	value := newCell[V](asValue)
 	var key []byte
 	return func(in *shuffle.Merger, out *shuffle.Writer) error {

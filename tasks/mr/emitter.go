@@ -25,6 +25,7 @@ type Emitter[K, V any] struct {
 	text         *worker.Output
 	sorter       *shuffle.Sorter
 
+	writer      RecordWriter
 	keyIsString bool
 	counts      map[spec.Counter]*int64
 	// err stops the task after the current input record.
@@ -40,15 +41,21 @@ func newEmitter[K, V any]() *Emitter[K, V] {
 	}
 }
 
-func newTextEmitter[K, V any](text *worker.Output) *Emitter[K, V] {
+func newOutputEmitter[K, V any](file *worker.Output, format Format) *Emitter[K, V] {
 	e := newEmitter[K, V]()
-	e.text = text
+	e.text = file
+	if format.Open != nil {
+		e.writer, e.err = format.Open(Part{File: file, Key: reflect.ValueOf(&e.key.held).Elem(), Value: reflect.ValueOf(&e.value.held).Elem()})
+	}
 	return e
 }
 
-func newMapEmitter[K, V any](task *worker.MapTask, combine func(a, b V) V) *Emitter[K, V] {
+func newMapEmitter[K, V any](task *worker.MapTask, combine func(a, b V) V, format Format) *Emitter[K, V] {
+	if task.Sorter == nil {
+		return newOutputEmitter[K, V](task.Output, format)
+	}
 	e := newEmitter[K, V]()
-	e.text, e.sorter = task.Output, task.Sorter
+	e.sorter = task.Sorter
 	switch {
 	case combine == nil:
 	case hasPointers(reflect.TypeFor[V]()):
@@ -84,14 +91,17 @@ func (e *Emitter[K, V]) Emit(key K, value V) {
 		err = e.sorter.Err()
 	default:
 		e.value.held = value
-		err = e.writeLine()
+		err = e.write()
 	}
 	if err != nil && e.err == nil {
 		e.err = err
 	}
 }
 
-func (e *Emitter[K, V]) writeLine() (err error) {
+func (e *Emitter[K, V]) write() (err error) {
+	if e.writer != nil {
+		return e.writer.Write()
+	}
 	line := e.text.AvailableBuffer()
 	if e.key.appendText != nil {
 		if line, err = e.key.appendText(line); err != nil {
@@ -131,6 +141,9 @@ func (e *Emitter[K, V]) finish(counters spec.Counters, records spec.Counter) err
 		combined, left = e.table.Finish()
 	} else if e.encodedTable != nil {
 		combined, left = e.encodedTable.table.Finish()
+	}
+	if e.writer != nil && e.err == nil {
+		e.err = e.writer.Close()
 	}
 	counters.Add(spec.CombineInputRecords, combined)
 	counters.Add(spec.CombineOutputRecords, left)

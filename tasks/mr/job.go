@@ -53,6 +53,9 @@ type Job[K, V any] struct {
 	// Reduce comes from [Reduce]. Without it, keys and values are written as they are.
 	Reduce Reducer[K, V]
 
+	// Output is how the part files are written. The default is text.
+	Output Format
+
 	// MapOnly writes what Map emits straight to the output, unsorted.
 	MapOnly bool
 

@@ -17,7 +17,7 @@ import (
 // program is a typed job as a worker.Program.
 type program[K, V any] struct{ job Job[K, V] }
 
-func (p *program[K, V]) Configure(args []string) (spec.Shape, error) {
+func (p *program[K, V]) Configure(request *spec.Job) (spec.Shape, error) {
 	job := p.job
 	switch {
 	case job.Map.read == nil:
@@ -25,17 +25,31 @@ func (p *program[K, V]) Configure(args []string) (spec.Shape, error) {
 	case job.MapOnly && (job.Combine != nil || job.Reduce.run != nil || job.TotalOrder):
 		return spec.Shape{}, errors.New("a MapOnly job cannot have Combine, Reduce or TotalOrder")
 	}
-	if err := cmp.Or(checkType(reflect.TypeFor[K]()), checkType(reflect.TypeFor[V]()), job.Reduce.typeErr); err != nil {
+	if err := cmp.Or(checkType(reflect.TypeFor[K]()), checkType(reflect.TypeFor[V]()), job.checkOutput()); err != nil {
 		return spec.Shape{}, err
 	}
-	err := setFlags(cmp.Or(job.Flags, flag.CommandLine), args)
+	err := setFlags(cmp.Or(job.Flags, flag.CommandLine), request.Args)
 	if err == nil && job.Setup != nil {
 		err = job.Setup()
 	}
 	if err != nil {
 		return spec.Shape{}, spec.ErrBadRequest.Errorf("%v", err)
 	}
+	if job.Map.check != nil {
+		err = job.Map.check()
+	}
+	if err != nil {
+		return spec.Shape{}, err
+	}
 	return spec.Shape{MapOnly: job.MapOnly, TotalOrder: job.TotalOrder, Combines: job.Combine != nil}, nil
+}
+
+func (j Job[K, V]) checkOutput() error {
+	key, value := reflect.TypeFor[K](), reflect.TypeFor[V]()
+	if j.Reduce.run != nil {
+		key, value = j.Reduce.key, j.Reduce.value
+	}
+	return cmp.Or(checkType(key), checkType(value), j.Output.check(key, value))
 }
 
 func setFlags(flags *flag.FlagSet, args []string) error {
@@ -53,10 +67,17 @@ func setFlags(flags *flag.FlagSet, args []string) error {
 	return nil
 }
 
+func (p *program[K, V]) Shuffling(*worker.TaskContext) worker.Shuffling {
+	if p.job.Combine == nil {
+		return worker.Shuffling{}
+	}
+	return worker.Shuffling{Combine: newCombiner(p.job.Combine), UsesTable: true}
+}
+
 func (p *program[K, V]) Map(task *worker.MapTask) error {
-	out := newMapEmitter[K](task, p.job.Combine)
-	in := &input{maxRecordBytes: task.MaxRecordBytes}
-	err := task.EachSection(func(section format.Section) error {
+	out := newMapEmitter[K](task, p.job.Combine, p.job.Output)
+	in := &input{task: task, maxRecordBytes: task.MaxRecordBytes}
+	err := task.EachSection(func(_ spec.Piece, section format.Section) error {
 		in.section, in.left = section, task.RecordsPerSection
 		err := p.job.Map.read(in, out)
 		task.Counters.Add(spec.MapInputRecords, task.RecordsPerSection-in.left)
@@ -71,7 +92,7 @@ func (p *program[K, V]) Map(task *worker.MapTask) error {
 func (p *program[K, V]) Reduce(task *worker.ReduceTask) error {
 	in := newGroups[K](task.Input, p.job.Combine)
 	if p.job.Reduce.run != nil {
-		return p.job.Reduce.run(in, task)
+		return p.job.Reduce.run(in, task, p.job.Output)
 	}
-	return writeUnreduced(in, task)
+	return writeUnreduced(in, task, p.job.Output)
 }

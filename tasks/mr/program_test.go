@@ -22,15 +22,15 @@ import (
 func runMap[K, V any](t *testing.T, job Job[K, V], text string, memoryBytes int) (*groups[K, V], uint64) {
 	t.Helper()
 	p := &program[K, V]{job: job}
-	config := shuffle.Config{Dir: t.TempDir(), MergeFactor: 100, MergeBytes: 1 << 24, SpillFraction: 0.8, Combine: p.Combiner()}
+	config := shuffle.Config{Dir: t.TempDir(), MergeFactor: 100, MergeBytes: 1 << 24, SpillFraction: 0.8, Combine: p.Shuffling(nil).Combine}
 	task := &worker.MapTask{
-		EachSection: func(read func(format.Section) error) error {
-			return read(format.Section{Name: "text", Data: strings.NewReader(text), Size: int64(len(text)), End: int64(len(text))})
+		EachSection: func(read func(spec.Piece, format.Section) error) error {
+			return read(spec.Piece{}, format.Section{Name: "text", Data: strings.NewReader(text), Size: int64(len(text)), End: int64(len(text))})
 		},
 		RecordsPerSection: math.MaxInt64,
 		Sorter:            shuffle.NewSorter(config, make([]byte, memoryBytes), 1, shuffle.ByHash(1)),
 		TableMemory:       make([]byte, memoryBytes),
-		Counters:          spec.Counters{},
+		TaskContext:       &worker.TaskContext{Job: &spec.Job{}, Counters: spec.Counters{}},
 	}
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)

@@ -1,7 +1,6 @@
 package mr
 
 import (
-	"cmp"
 	"fmt"
 	"iter"
 	"reflect"
@@ -13,8 +12,8 @@ import (
 
 // Reducer is a reduce function, whatever types it emits.
 type Reducer[K, V any] struct {
-	run     func(in *groups[K, V], task *worker.ReduceTask) error
-	typeErr error
+	run        func(in *groups[K, V], task *worker.ReduceTask, format Format) error
+	key, value reflect.Type
 }
 
 // Reduce calls reduce once for each key, in the keys' order. The values come in
@@ -22,9 +21,9 @@ type Reducer[K, V any] struct {
 // most once, before reduce returns.
 func Reduce[K, V, OutK, OutV any](reduce func(key K, values iter.Seq[V], out *Emitter[OutK, OutV]) error) Reducer[K, V] {
 	return Reducer[K, V]{
-		typeErr: cmp.Or(checkType(reflect.TypeFor[OutK]()), checkType(reflect.TypeFor[OutV]())),
-		run: func(in *groups[K, V], task *worker.ReduceTask) error {
-			out := newTextEmitter[OutK, OutV](task.Output)
+		key: reflect.TypeFor[OutK](), value: reflect.TypeFor[OutV](),
+		run: func(in *groups[K, V], task *worker.ReduceTask, format Format) error {
+			out := newOutputEmitter[OutK, OutV](task.Output, format)
 			values := in.values
 			for out.err == nil && in.next() {
 				if err := reduce(in.key.held, values, out); err != nil {
@@ -37,8 +36,8 @@ func Reduce[K, V, OutK, OutV any](reduce func(key K, values iter.Seq[V], out *Em
 }
 
 // writeUnreduced is the reduce of a job that has none.
-func writeUnreduced[K, V any](in *groups[K, V], task *worker.ReduceTask) error {
-	out := newTextEmitter[K, V](task.Output)
+func writeUnreduced[K, V any](in *groups[K, V], task *worker.ReduceTask, format Format) error {
+	out := newOutputEmitter[K, V](task.Output, format)
 	if in.combine != nil {
 		for out.err == nil && in.next() {
 			out.Emit(in.key.held, in.value.held)
@@ -51,7 +50,7 @@ func writeUnreduced[K, V any](in *groups[K, V], task *worker.ReduceTask) error {
 		out.key.decode(in.merger.Key())
 		out.value.decode(in.merger.Value())
 		out.records++
-		out.err = out.writeLine()
+		out.err = out.write()
 	}
 	return out.finish(task.Counters, spec.ReduceOutputRecords)
 }

@@ -21,7 +21,7 @@ const (
 // mapReadShare of a map's progress is reading; the rest is its last spill.
 const mapReadShare = 0.9
 
-func (a *attempt) eachSection(read func(format.Section) error) error {
+func (a *attempt) eachSection(read func(spec.Piece, format.Section) error) error {
 	pieces := a.Split.Pieces
 	input := inputProgress{attempt: a, total: max(1, a.Split.Bytes())}
 	for next := 0; next < len(pieces); {
@@ -35,7 +35,7 @@ func (a *attempt) eachSection(read func(format.Section) error) error {
 			err = a.readSmall(batch, &input, read)
 		} else {
 			file := &inputFile{attempt: a, index: next, piece: pieces[next], progress: &input}
-			err = read(sectionOf(file.piece, file))
+			err = read(file.piece, sectionOf(file.piece, file))
 			file.close()
 			next++
 		}
@@ -60,7 +60,7 @@ func sectionOf(piece spec.Piece, data io.ReaderAt) format.Section {
 	return format.Section{Name: piece.File.Path, Data: data, Size: piece.File.Size, Start: piece.Start, End: piece.End}
 }
 
-func (a *attempt) readSmall(batch []int, progress *inputProgress, read func(format.Section) error) error {
+func (a *attempt) readSmall(batch []int, progress *inputProgress, read func(spec.Piece, format.Section) error) error {
 	ticket, err := OpenSmall.Call(a.ctx, a.node, batch)
 	if err != nil {
 		return err
@@ -73,7 +73,7 @@ func (a *attempt) readSmall(batch []int, progress *inputProgress, read func(form
 	var offset int64
 	for _, index := range batch {
 		piece := a.Split.Pieces[index]
-		if err := read(sectionOf(piece, io.NewSectionReader(contents, offset, piece.File.Size))); err != nil {
+		if err := read(piece, sectionOf(piece, io.NewSectionReader(contents, offset, piece.File.Size))); err != nil {
 			return err
 		}
 		offset += piece.File.Size

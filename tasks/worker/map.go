@@ -11,8 +11,10 @@ import (
 
 // MapTask is what a Program needs to run one map.
 type MapTask struct {
-	// EachSection calls read for each part of the input, until one fails.
-	EachSection func(read func(format.Section) error) error
+	*TaskContext
+	Split spec.Split
+	// EachSection calls read for each piece of the split, until one fails.
+	EachSection func(read func(spec.Piece, format.Section) error) error
 	// RecordsPerSection is how many records to read of each. Only a sample has a limit.
 	RecordsPerSection int64
 	MaxRecordBytes    int
@@ -20,17 +22,17 @@ type MapTask struct {
 	// Sorter takes the records, or else Output does, in a map-only job.
 	Sorter *shuffle.Sorter
 	Output *Output
-	// TableMemory is for a shuffle.Aggregator, if the program has a combiner.
+	// TableMemory is for a shuffle.Aggregator, if the program asked for it.
 	TableMemory []byte
-	Counters    spec.Counters
 }
 
 func (a *attempt) newMapTask() *MapTask {
 	return &MapTask{
+		TaskContext:       a.newContext(),
+		Split:             a.Split,
 		EachSection:       a.eachSection,
 		RecordsPerSection: math.MaxInt64,
 		MaxRecordBytes:    a.Job.Settings.MaxRecordBytes,
-		Counters:          a.result.Counters,
 	}
 }
 
@@ -43,12 +45,8 @@ func (a *attempt) runMap() error {
 			return a.program.Map(task)
 		})
 	}
-	reducers := a.Job.Reducers()
-	partition := shuffle.ByHash(reducers)
-	if a.Job.TotalOrder {
-		partition = shuffle.ByRange(a.Job.Bounds)
-	}
-	output, err := a.mapAndSort(task, reducers, partition)
+	shuffling := a.program.Shuffling(task.TaskContext)
+	output, err := a.mapAndSort(task, shuffling, a.Job.Reducers(), shuffling.partitioner(&a.Job))
 	if err != nil {
 		return err
 	}
@@ -57,13 +55,13 @@ func (a *attempt) runMap() error {
 	return nil
 }
 
-func (a *attempt) mapAndSort(task *MapTask, partitions int, partition shuffle.Partitioner) (shuffle.Output, error) {
-	config, err := a.shuffleConfig()
+func (a *attempt) mapAndSort(task *MapTask, shuffling Shuffling, partitions int, partition shuffle.Partitioner) (shuffle.Output, error) {
+	config, err := a.shuffleConfig(shuffling.Combine)
 	if err != nil {
 		return shuffle.Output{}, err
 	}
 	memory := a.memory
-	if config.Combine != nil {
+	if shuffling.UsesTable {
 		half := len(memory) / 2 &^ (shuffle.MinSorterBytes - 1)
 		task.TableMemory, memory = memory[:half], memory[half:]
 	}
@@ -89,7 +87,7 @@ const (
 func (a *attempt) runSample() error {
 	task := a.newMapTask()
 	task.RecordsPerSection = sampleRecordsPerSection
-	output, err := a.mapAndSort(task, 1, shuffle.ByHash(1))
+	output, err := a.mapAndSort(task, a.program.Shuffling(task.TaskContext), 1, shuffle.ByHash(1))
 	if err != nil {
 		return err
 	}

@@ -10,16 +10,18 @@ import (
 
 // ReduceTask is what a Program needs to run one reduce.
 type ReduceTask struct {
-	Input    *shuffle.Merger
-	Output   *Output
-	Counters spec.Counters
+	*TaskContext
+	Input  *shuffle.Merger
+	Output *Output
 }
 
 // reduceFetchShare of a reduce's progress is fetching; the rest is its last merge.
 const reduceFetchShare = 0.3
 
 func (a *attempt) runReduce() error {
-	config, err := a.shuffleConfig()
+	task := &ReduceTask{TaskContext: a.newContext()}
+	shuffling := a.program.Shuffling(task.TaskContext)
+	config, err := a.shuffleConfig(shuffling.Combine)
 	if err != nil {
 		return err
 	}
@@ -27,7 +29,7 @@ func (a *attempt) runReduce() error {
 	defer inbox.Close()
 	used, err := a.fetchAll(inbox)
 	if err == nil {
-		err = a.reduce(inbox)
+		err = a.reduce(task, inbox, shuffling.Group)
 	}
 	// Damage shows only when a block is merged, and by then it is too late to
 	// take that one map again.
@@ -43,7 +45,7 @@ func (a *attempt) runReduce() error {
 	return err
 }
 
-func (a *attempt) reduce(inbox *shuffle.Inbox) error {
+func (a *attempt) reduce(task *ReduceTask, inbox *shuffle.Inbox, group shuffle.Grouper) error {
 	input, stats, err := inbox.Finish(func(fraction float64) {
 		a.setProgress(reduceFetchShare + (1-reduceFetchShare)*fraction)
 	})
@@ -51,9 +53,11 @@ func (a *attempt) reduce(inbox *shuffle.Inbox) error {
 		return err
 	}
 	a.count(stats)
+	input.GroupBy(group)
 	counters := a.result.Counters
 	err = a.writeOutput(func(output *Output) error {
-		err := a.program.Reduce(&ReduceTask{Input: input, Output: output, Counters: counters})
+		task.Input, task.Output = input, output
+		err := a.program.Reduce(task)
 		return cmp.Or(input.Err(), err)
 	})
 	counters.Add(spec.ReduceInputRecords, input.Records())

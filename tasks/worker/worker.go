@@ -20,16 +20,6 @@ import (
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
-// Program is a job at the level of bytes.
-type Program interface {
-	// Configure takes the job's flags. It runs once in each process, first.
-	Configure(args []string) (spec.Shape, error)
-	// Combiner returns a new combiner, or nil if the job has none.
-	Combiner() shuffle.Combiner
-	Map(task *MapTask) error
-	Reduce(task *ReduceTask) error
-}
-
 // Role returns the name of the job that this process was started to work on.
 func Role() (job string, isChild bool) { return os.LookupEnv(RoleVariable) }
 
@@ -125,7 +115,7 @@ func (a *attempt) setUp() error {
 	// collect every few milliseconds.
 	debug.SetGCPercent(400)
 	debug.SetMemoryLimit(a.MemoryBytes)
-	shape, err := a.program.Configure(a.Job.Args)
+	shape, err := a.program.Configure(&a.Job)
 	if err != nil {
 		return err
 	}
@@ -161,7 +151,7 @@ func (a *attempt) reportProgress() {
 	}
 }
 
-func (a *attempt) shuffleConfig() (shuffle.Config, error) {
+func (a *attempt) shuffleConfig(combine shuffle.Combiner) (shuffle.Config, error) {
 	settings := a.Job.Settings
 	blockCodec, err := codec.Parse(settings.Codec)
 	return shuffle.Config{
@@ -171,7 +161,7 @@ func (a *attempt) shuffleConfig() (shuffle.Config, error) {
 		// A reduce's last merge takes this twice: for runs in memory, and on disk.
 		MergeBytes:    int(a.MemoryBytes / 12),
 		SpillFraction: settings.SpillFraction,
-		Combine:       a.program.Combiner(),
+		Combine:       combine,
 	}, err
 }
 
