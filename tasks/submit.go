@@ -128,7 +128,9 @@ func (s *Service) makePlan(ctx context.Context, job spec.Job, files []fsys.Entry
 			}
 		}
 		described, err := s.tracker.Prepare(stepCtx, job, spec.Assignment{ID: spec.AttemptID{Kind: spec.Describe}})
-		job.Shape = described.Shape
+		if job.Stages = described.Stages; err == nil {
+			job.Shape = job.Stages[0]
+		}
 		return err
 	})
 	if err := steps.Wait(); err != nil {

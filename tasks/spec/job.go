@@ -3,6 +3,7 @@ package spec
 import (
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/placement"
@@ -25,35 +26,55 @@ func CheckNotInsideJob() error {
 	return nil
 }
 
+// HistoryRetention is how long after its submission an ended job keeps its
+// record, its key and its logs.
+const HistoryRetention = 30 * 24 * time.Hour
+
 // Request is a job as its user asks for it.
 type Request struct {
 	// Name is a built-in's, or else a label for the program that comes with the request.
 	Name      string
 	IsBuiltin bool
 	// Args are the job's own flags.
-	Args     []string
-	Inputs   []string
-	Output   string
-	Settings Settings
+	Args      []string
+	Inputs    []string
+	Output    string
+	Settings  Settings
+	Splitting Splitting
+	SideFiles []SideFile `cbor:",omitempty"`
+	// Queue defaults to DefaultQueue.
+	Queue string `cbor:",omitempty"`
+	// Key, if set, makes the request attach to the job that has this key,
+	// unless that one has failed or was killed.
+	Key string `cbor:",omitempty"`
+	// Overwrite replaces the output when the job succeeds, in one step.
+	Overwrite bool `cbor:",omitempty"`
 }
 
-// Shape is what the engine must know of a program.
-type Shape struct {
-	MapOnly    bool
-	TotalOrder bool
-	Combines   bool
-}
-
-// Job is an accepted request, with every choice made. Each task gets it.
+// Job is one stage of an accepted request, with every choice made. Each task gets it.
 type Job struct {
 	ID string
 	Request
+	// Shape is Stages[Stage]. Neither is known to a Describe task.
 	Shape
+	Stages []Shape
+	Stage  int
+	// Share is the job's queue, as it was at submission.
+	Share QueueShare
 	// Program is the stored binary, unless the job is a built-in.
 	Program fsys.Entry
 	Maps    int
 	// Bounds are the first keys of all reducers but the first, under TotalOrder.
 	Bounds [][]byte
+}
+
+// IsLastStage reports whether this stage writes the job's output.
+func (j *Job) IsLastStage() bool { return j.Stage >= len(j.Stages)-1 }
+
+// PartName names the main file of a reduce, or of a map of a map-only stage.
+// MaxOutputFiles keeps all equally long, so that their order is the parts' order.
+func PartName(task int) string {
+	return fmt.Sprintf("part-%05d", task)
 }
 
 // Reducers is 0 for a map-only job.
@@ -68,6 +89,8 @@ func (j *Job) Reducers() int {
 type Piece struct {
 	File       fsys.Entry
 	Start, End int64
+	// Input is a place in the stage's Shape.Inputs.
+	Input int `cbor:",omitempty"`
 }
 
 // DescriptionBytes is about what the piece takes in a message.

@@ -30,6 +30,16 @@ type Status struct {
 	// Leader is a node's name.
 	Leader string `json:"leader"`
 	Term   uint64 `json:"term"`
+	Queue  string `json:"queue"`
+	Key    string `json:"key,omitempty" cbor:",omitempty"`
+	// Submitted and Ended are by the clocks of the nodes that wrote them.
+	Submitted time.Time `json:"submitted"`
+	Ended     time.Time `json:"ended,omitzero" cbor:",omitempty"`
+	// Stage counts from 0. Progress is that stage's, but its counters include
+	// those of the Earlier stages, which have none of their own.
+	Stage   int        `json:"stage"`
+	Stages  int        `json:"stages"`
+	Earlier []Progress `json:"earlier_stages,omitempty" cbor:",omitempty"`
 	Progress
 	// Error is why the job failed.
 	Error string `json:"error,omitempty"`

@@ -56,7 +56,7 @@ type Result struct {
 
 	MapOutput   shuffle.Output
 	InputDigest uint64
-	Shape       spec.Shape
+	Stages      []spec.Shape
 	Bounds      [][]byte
 }
 

@@ -105,7 +105,7 @@ func (a *attempt) run() error {
 	case spec.Sample:
 		return a.runSample()
 	default:
-		a.result.Shape = *a.shape
+		a.result.Stages = []spec.Shape{*a.shape}
 		return nil
 	}
 }

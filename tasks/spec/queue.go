@@ -1,0 +1,47 @@
+package spec
+
+import (
+	"strings"
+	"unicode"
+)
+
+const (
+	// DefaultQueue always exists. Until it is set, it has weight 1 and no limit.
+	DefaultQueue   = "default"
+	MaxQueueWeight = 1_000
+	// MaxQueuedJobs may run or wait in one queue that has a limit.
+	MaxQueuedJobs = 10_000
+)
+
+// Queue is a share of the cluster.
+type Queue struct {
+	Name string `json:"name"`
+	// Weight is its part of each node's slots, beside the other busy queues.
+	Weight int `json:"weight"`
+	// MaxRunning, if positive, makes further jobs wait for their turn.
+	MaxRunning int `json:"max_running"`
+}
+
+// QueueStatus is a queue, and how many unfinished jobs it has.
+type QueueStatus struct {
+	Queue
+	Running int `json:"running"`
+	Waiting int `json:"waiting"`
+}
+
+func isOddInName(r rune) bool {
+	return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-", r)
+}
+
+// Check refuses a queue that cannot be set.
+func (q Queue) Check() error {
+	switch {
+	case q.Name == "" || len(q.Name) > 64 || strings.ContainsFunc(q.Name, isOddInName):
+		return ErrBadRequest.Errorf("a queue's name is 1 to 64 bytes of letters, digits, dots, dashes and underscores, not %.100q", q.Name)
+	case q.Weight < 1 || q.Weight > MaxQueueWeight:
+		return ErrBadRequest.Errorf("a queue's weight must be from 1 to %d", MaxQueueWeight)
+	case q.MaxRunning < 0 || q.MaxRunning > MaxQueuedJobs:
+		return ErrBadRequest.Errorf("a queue's limit on running jobs must be from 1 to %d, or 0 for none", MaxQueuedJobs)
+	}
+	return nil
+}

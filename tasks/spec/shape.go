@@ -1,0 +1,65 @@
+package spec
+
+// MaxStages bounds a pipeline. A longer loop belongs in a driver program.
+const MaxStages = 1_000
+
+// Shape is what the engine must know of one stage of a program. A program's
+// stages run in turn, and the last one writes the job's output.
+type Shape struct {
+	// Inputs default to all of the request's inputs in the first stage, and to
+	// the output of the stage before in any other.
+	Inputs     []Input `cbor:",omitempty"`
+	MapOnly    bool
+	TotalOrder bool
+	Combines   bool
+	// FixedReducers, if positive, holds whatever the settings say.
+	FixedReducers int `cbor:",omitempty"`
+}
+
+// Source is where a stage's input comes from.
+type Source uint8
+
+// The sources.
+const (
+	// AllArguments is every one of Request.Inputs.
+	AllArguments Source = iota
+	// Argument is Request.Inputs[Index].
+	Argument
+	// StageOutput is what the earlier stage Index wrote, but for hidden names.
+	StageOutput
+)
+
+// Input is a set of files that a stage reads with one mapper.
+type Input struct {
+	Source Source
+	Index  int
+	// IsUncut keeps each file in one piece, whatever its name.
+	IsUncut bool
+}
+
+// Splitting says how a request's inputs become splits. The zero value reads
+// folders recursively, packs small files and cuts large ones to fill the slots.
+type Splitting struct {
+	// AsHadoop follows FileInputFormat: each split is one piece of one file, an
+	// empty file has one too, the largest come first, and a hidden name is never
+	// read. A split at Hadoop's offset N > 0 is the piece that starts at N+1,
+	// since Hadoop gives a line that starts on a border to the split before it.
+	AsHadoop bool `cbor:",omitempty"`
+	// WantedMaps and MinBytes size the splits under AsHadoop, unless the
+	// settings do. WantedMaps defaults to 2.
+	WantedMaps int   `cbor:",omitempty"`
+	MinBytes   int64 `cbor:",omitempty"`
+	// Lines, if positive, gives each split that many lines of one file instead.
+	Lines      int        `cbor:",omitempty"`
+	Subfolders Subfolders `cbor:",omitempty"`
+}
+
+// Subfolders says what becomes of a folder inside an input folder.
+type Subfolders uint8
+
+// The ways with subfolders.
+const (
+	ReadSubfolders Subfolders = iota
+	RefuseSubfolders
+	SkipSubfolders
+)
