@@ -51,15 +51,21 @@ func encodeTags(self Member, vitals Vitals) map[string]string {
 	}
 }
 
-// decodeMember reads a missing number as zero: these are only hints.
+// decodeMember reads a missing or absurd number as zero: these are only hints.
 func decodeMember(m serf.Member) Member {
 	load, _ := strconv.ParseFloat(m.Tags[tagLoad], 64)
-	free, _ := strconv.ParseInt(m.Tags[tagFree], 10, 64)
-	slots, _ := strconv.Atoi(m.Tags[tagSlots])
-	epoch, _ := strconv.ParseUint(m.Tags[tagEpoch], 10, 32)
+	if !(load >= 0) || math.IsInf(load, 0) {
+		load = 0
+	}
+	count := func(tag string, bits int) uint64 {
+		if n, err := strconv.ParseUint(m.Tags[tag], 10, bits); err == nil {
+			return n
+		}
+		return 0
+	}
 	return Member{
 		ID: placement.NodeID(m.Name), Name: m.Tags[tagName], Zone: m.Tags[tagZone], Addr: m.Tags[tagAddr],
-		Alive: m.Status == serf.StatusAlive, Load: load, FreeBytes: free, Slots: slots, BootID: m.Tags[tagBoot],
-		Epoch: uint32(epoch),
+		Alive: m.Status == serf.StatusAlive, Load: load, BootID: m.Tags[tagBoot],
+		FreeBytes: int64(count(tagFree, 62)), Slots: int(count(tagSlots, 20)), Epoch: uint32(count(tagEpoch, 32)),
 	}
 }

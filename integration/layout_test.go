@@ -21,7 +21,7 @@ var importOrder = strings.Fields(`
 		tasks/mr/mrtest tasks/mr/parquet tasks/mr tasks/worker tasks/format tasks/spec
 	store store/repair store/catalog store/blocks store/localfs store/fsys store/blockfile store/durable
 	shuffle shuffle/codec
-	gossip/gossiptest gossip gossip/mesh gossip/rpc gossip/auth gossip/fault
+	gossip/gossiptest gossip gossip/mesh gossip/rpc/rpctest gossip/rpc gossip/auth gossip/fuzztest gossip/fault
 	placement
 `)
 

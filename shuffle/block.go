@@ -17,8 +17,8 @@ const (
 	blockHeaderBytes = 18
 	// A merge keeps one block of each run in cache, so blocks are small.
 	blockBytes = 32 << 10
-	// No codec here shrinks a block further, so a header that claims more is damaged.
-	maxCompressionRatio = 32
+	// maxBlockBytes is reached by the largest record, at the end of a full block.
+	maxBlockBytes = blockBytes + MaxRecordBytes + 2*binary.MaxVarintLen32
 )
 
 // appendBlock appends raw to dst as a block, and returns its checksum too.
@@ -56,6 +56,7 @@ var errDamagedBlock = errors.New("a block of sorted records is damaged")
 type blockReader struct {
 	data        io.ReaderAt
 	offset, end int64
+	largest     int64 // no block of the span is larger, raw or stored
 	header      [blockHeaderBytes]byte
 	stored, raw []byte
 }
@@ -73,7 +74,7 @@ func (r *blockReader) next() ([]byte, error) {
 	storedLen := int64(binary.LittleEndian.Uint32(header[2:]))
 	rawLen := int64(binary.LittleEndian.Uint32(header[6:]))
 	r.offset += blockHeaderBytes
-	if header[0] != blockVersion || storedLen > r.end-r.offset || rawLen == 0 || rawLen > storedLen*maxCompressionRatio {
+	if header[0] != blockVersion || storedLen > r.end-r.offset || rawLen == 0 || max(rawLen, storedLen) > r.largest {
 		return nil, errDamagedBlock
 	}
 	want := int(min(storedLen+blockHeaderBytes, r.end-r.offset))

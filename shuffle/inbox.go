@@ -57,6 +57,9 @@ var ErrCutShort = errors.New("the fetch was cut short")
 
 // AddRemote copies a span of a map's output from source.
 func (in *Inbox) AddRemote(mapIndex int, source io.Reader, span Span) error {
+	if span.Length < 0 || uint(span.LargestBlock) > maxBlockBytes {
+		return &MapOutputError{Map: mapIndex, Err: errDamagedBlock}
+	}
 	span.Offset = 0
 	fetched := &run{index: []Span{span}, origin: mapIndex}
 	source = &exactReader{source: source, left: span.Length}

@@ -56,8 +56,11 @@ func (m *Merger) Next() bool {
 	}
 	winner := m.tree[0]
 	lastPrefix, lastKey := winner.prefix, c.keyBytes()
-	if c.end < len(c.block) {
-		c.key, c.value, c.end = parseRecord(c.block, c.end)
+	if c.end+1 < len(c.block) {
+		if c.key, c.value, c.end = parseRecord(c.block, c.end); c.end > len(c.block) {
+			m.current, m.cursors, m.err = nil, nil, errDamagedBlock
+			return false
+		}
 		winner.prefix = prefixOf(c.keyBytes())
 	} else {
 		m.lastKey = append(m.lastKey[:0], lastKey...)
@@ -147,16 +150,22 @@ func (m *Merger) beats(a, b contender) bool {
 
 // load moves a cursor to its next block and returns its new prefix.
 func (m *Merger) load(c *cursor) uint64 {
+	isWhole := c.end == len(c.block)
 	block, err := c.source()
 	if err != nil {
 		m.err = err
 	}
-	if block == nil {
+	if block == nil && isWhole {
 		return exhausted
 	}
-	c.block = block
-	c.key, c.value, c.end = parseRecord(block, 0)
-	return prefixOf(c.keyBytes())
+	if isWhole && len(block) > 1 {
+		c.block = block
+		if c.key, c.value, c.end = parseRecord(block, 0); c.end <= len(block) {
+			return prefixOf(c.keyBytes())
+		}
+	}
+	m.err = errDamagedBlock
+	return exhausted
 }
 
 // Key is valid until the next call of Next.

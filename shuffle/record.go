@@ -35,7 +35,7 @@ func putRecord(dst, key, value []byte) {
 }
 
 // parseRecord returns where the key starts, the value starts and the record
-// ends. The record must be one that putRecord wrote.
+// ends. It needs two bytes. A record that putRecord did not write may end past data.
 func parseRecord(data []byte, at int) (key, value, end int) {
 	keyLen, valueLen := int(data[at]), int(data[at+1])
 	key = at + 2
@@ -47,7 +47,10 @@ func parseRecord(data []byte, at int) (key, value, end int) {
 
 func parseLongHeader(data []byte, at int) (key, keyLen, valueLen int) {
 	first, n := binary.Uvarint(data[at:])
-	second, m := binary.Uvarint(data[at+n:])
+	second, m := binary.Uvarint(data[at+max(n, 0):])
+	if n <= 0 || m <= 0 || max(first, second) > MaxRecordBytes {
+		return len(data), 1, 0
+	}
 	return at + n + m, int(first), int(second)
 }
 

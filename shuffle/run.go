@@ -58,7 +58,7 @@ func releaseAll(runs []*run) {
 
 func (r *run) blocks(partition int) blockSource {
 	span := r.index[partition]
-	reader := &blockReader{data: r.data, offset: span.Offset, end: span.Offset + span.Length}
+	reader := &blockReader{data: r.data, offset: span.Offset, end: span.Offset + span.Length, largest: int64(span.LargestBlock)}
 	return func() ([]byte, error) {
 		block, err := reader.next()
 		if err != nil && r.origin != noMap {

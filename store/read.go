@@ -122,16 +122,24 @@ func (s *Store) Read(ctx context.Context, file fsys.Entry, offset, length int64)
 		return nil, pathError("read", file.Path, invalid("the offset and the length must not be negative"))
 	}
 	end := offset + min(length, file.Size-offset)
-	return &fileReader{store: s, ctx: ctx, path: file.Path, extents: extentsOf(parts, offset, end), start: offset, end: end}, nil
+	r := &fileReader{store: s, ctx: ctx, path: file.Path, parts: parts, start: offset, end: end}
+	r.listFrom(offset)
+	return r, nil
 }
 
 type fileReader struct {
 	store      *Store
 	ctx        context.Context
 	path       string
+	parts      []part
 	start, end int64
-	extents    []extent       // those not yet read to their end
+	extents    []extent       // the next few that are not yet read to their end
 	block      *blocks.Reader // of the first extent, once it is open
+}
+
+// listFrom lists a few blocks only, so that memory does not grow with the file.
+func (r *fileReader) listFrom(offset int64) {
+	r.extents = extentsOf(r.parts, offset, offset+min(r.end-offset, 1024*MinBlockBytes))
 }
 
 func (r *fileReader) current() *blocks.Reader {
@@ -145,7 +153,10 @@ func (r *fileReader) current() *blocks.Reader {
 
 func (r *fileReader) nextBlock() {
 	_ = r.block.Close()
-	r.block, r.extents = nil, r.extents[1:]
+	done := r.extents[0]
+	if r.block, r.extents = nil, r.extents[1:]; len(r.extents) == 0 {
+		r.listFrom(done.offset + done.length)
+	}
 }
 
 func (r *fileReader) Read(p []byte) (int, error) {

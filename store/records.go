@@ -132,6 +132,9 @@ func (r entryRecord) entry(path string) fsys.Entry {
 	return entry
 }
 
+// maxFileBytes, an exbibyte, keeps sums of offsets from overflowing.
+const maxFileBytes = 1 << 60
+
 // partsOf checks a file's entry, which may have come from a client.
 func partsOf(file fsys.Entry) ([]part, error) {
 	if file.IsDir {
@@ -143,8 +146,8 @@ func partsOf(file fsys.Entry) ([]part, error) {
 	record, err := rpc.Unmarshal[entryRecord](file.Ref)
 	sound, size := err == nil, int64(0)
 	for _, p := range record.Parts {
-		sound = sound && p.Size > 0 && p.BlockBytes >= MinBlockBytes
 		size += p.Size
+		sound = sound && p.Size > 0 && p.BlockBytes >= MinBlockBytes && max(p.Size, p.BlockBytes, size) < maxFileBytes
 	}
 	if !sound || size != file.Size {
 		return nil, pathError("read", file.Path, fmt.Errorf("%w: the entry does not come from this store", fs.ErrInvalid))

@@ -124,7 +124,7 @@ func Open(config Config) (*Catalog, error) {
 		c.Close()
 		return nil, fmt.Errorf("open the catalog: %w", err)
 	}
-	writeMethod.Handle(config.Mux, c.serveWrite)
+	writeMethod.Handle(config.Mux, c.receiveWrite)
 	readMethod.Handle(config.Mux, c.serveRead)
 	raftMethod.Handle(config.Mux, c.receiveMessages)
 	snapshotMethod.Handle(config.Mux, c.receiveSnapshot)

@@ -38,6 +38,14 @@ type writeRequest struct {
 	Command []byte `cbor:"5,keyasint"`
 }
 
+// check keeps out of the log what no replica could apply: all would stop at it.
+func (r writeRequest) check() error {
+	if _, err := rpc.Unmarshal[command](r.Command); err != nil {
+		return fmt.Errorf("malformed command: %w", err)
+	}
+	return r.Shard.check()
+}
+
 type writeReply struct {
 	Directions directions `cbor:"1,keyasint"`
 	// Proposed without Served means that the command may yet be applied.
@@ -100,10 +108,14 @@ func (r *replica) served() directions {
 	return directions{Served: true, Applied: r.record.Applied.Index}
 }
 
-func (c *Catalog) serveWrite(ctx context.Context, request writeRequest) (writeReply, error) {
-	if err := request.Shard.check(); err != nil {
+func (c *Catalog) receiveWrite(ctx context.Context, request writeRequest) (writeReply, error) {
+	if err := request.check(); err != nil {
 		return writeReply{}, err
 	}
+	return c.serveWrite(ctx, request)
+}
+
+func (c *Catalog) serveWrite(ctx context.Context, request writeRequest) (writeReply, error) {
 	return ask(ctx, c, func(answer chan<- writeReply) {
 		r, elsewhere := c.leading(request.Shard)
 		switch {

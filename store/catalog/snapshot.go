@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -38,6 +39,17 @@ type snapshotHeader struct {
 type snapshotPair struct {
 	_          struct{} `cbor:",toarray"`
 	Key, Value []byte
+}
+
+// check refuses what would stop the replica when it came to read it.
+func (p snapshotPair) check() (err error) {
+	switch {
+	case bytes.HasPrefix(p.Key, space{}.item("")) && len(p.Value) < versionBytes:
+		err = errors.New("a snapshot has an item without a version")
+	case bytes.HasPrefix(p.Key, space{}.prepared("")):
+		_, err = rpc.Unmarshal[preparedRecord](p.Value)
+	}
+	return err
 }
 
 // startSnapshot sends the state as it is now, which may be newer than what Raft
@@ -154,7 +166,7 @@ func (c *Catalog) storeChunks(stream *rpc.Stream, target space) error {
 		}
 		batch := c.db.NewBatch()
 		for _, pair := range chunk {
-			err = errors.Join(err, batch.Set(slices.Concat(target, pair.Key), pair.Value, nil))
+			err = errors.Join(err, pair.check(), batch.Set(slices.Concat(target, pair.Key), pair.Value, nil))
 		}
 		if err := errors.Join(err, batch.Commit(pebble.NoSync), batch.Close()); err != nil {
 			return err
