@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/serf/serf"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/mrnode/mrnode/gossip/fault"
 	"github.com/mrnode/mrnode/placement"
 )
 
@@ -36,7 +37,11 @@ type Agent struct {
 func Start(config Config) (*Agent, error) {
 	vitals := config.Vitals().rounded()
 	events := make(chan serf.Event, 1)
-	instance, err := serf.Create(config.serfConfig(vitals, events))
+	settings := config.serfConfig(vitals, events)
+	if err := obeyFaults(settings.MemberlistConfig); err != nil {
+		return nil, fmt.Errorf("start gossip on %s: %w", config.Bind, err)
+	}
+	instance, err := serf.Create(settings)
 	if err != nil {
 		return nil, fmt.Errorf("start gossip on %s: %w", config.Bind, err)
 	}
@@ -196,7 +201,7 @@ const pingAttempts = 8
 // Probe checks that the node's agent is reachable at addr, over both TCP and
 // UDP. Gossip rides on the ping, so the node may show in the view afterwards.
 func (a *Agent) Probe(ctx context.Context, id placement.NodeID, addr netip.AddrPort) error {
-	conn, err := (&net.Dialer{Timeout: exchangeTimeout}).DialContext(ctx, "tcp", addr.String())
+	conn, err := fault.Dial(ctx, addr.String(), exchangeTimeout)
 	if err != nil {
 		return fmt.Errorf("TCP port %d of %s does not answer", addr.Port(), addr.Addr())
 	}

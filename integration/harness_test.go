@@ -83,8 +83,14 @@ type cluster struct {
 // startCluster starts n nodes, which may be none, each with the given flags.
 func startCluster(t *testing.T, n int, nodeArgs ...string) *cluster {
 	t.Helper()
+	return launchCluster(t, launch.Options{Args: nodeArgs}, n)
+}
+
+func launchCluster(t *testing.T, options launch.Options, n int) *cluster {
+	t.Helper()
 	watchSources()
-	launched, err := launch.Start(t.Context(), launch.Options{Binary: binary, Dir: t.TempDir(), Args: nodeArgs}, n)
+	options.Binary, options.Dir = binary, t.TempDir()
+	launched, err := launch.Start(t.Context(), options, n)
 	check(t, err)
 	t.Cleanup(func() {
 		launched.Close()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mrnode/mrnode/gossip"
 	"github.com/mrnode/mrnode/gossip/auth"
+	"github.com/mrnode/mrnode/gossip/fault"
 	"github.com/mrnode/mrnode/gossip/mesh"
 	"github.com/mrnode/mrnode/node/api"
 	"github.com/mrnode/mrnode/store"
@@ -168,6 +169,7 @@ func (n *Node) openCore() error {
 		return err
 	}
 	opened.Store(n.store)
+	fault.Describe(n.facts)
 	n.gossip.TellVitals()
 	n.serveNewcomers()
 	n.mesh.ServeNodes()

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/mrnode/mrnode/gossip/fault"
 	"github.com/mrnode/mrnode/store/catalog"
 	"github.com/mrnode/mrnode/store/fsys"
 )
@@ -77,6 +78,8 @@ func (s *Store) Publish(ctx context.Context, publication fsys.Publication) (fsys
 	if err != nil {
 		return fsys.Record{}, err
 	}
+	fault.Reach(fault.JobCommitting, record.Job)
+	defer fault.Reach(fault.JobCommitted, record.Job)
 	version, err := s.change(ctx, "publish", []string{dir}, func(t *tree) error {
 		t.ops = swapOps(record)
 		if err := t.createFolder(t.slot(dir), hashShard(record.Job), entryRecord{}); err != nil {

@@ -26,6 +26,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"log/slog"
 	"os"
 	"sync"
@@ -35,6 +36,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/mrnode/mrnode/gossip"
+	"github.com/mrnode/mrnode/gossip/fault"
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/placement"
 	"github.com/mrnode/mrnode/store/blocks"
@@ -116,8 +118,8 @@ func Open(config Config) (*Store, error) {
 		logger:  cmp.Or(config.Logger, slog.Default()),
 		tuning: Tuning{
 			ReapInterval:    cmp.Or(config.Tuning.ReapInterval, time.Second),
-			CollectInterval: cmp.Or(config.Tuning.CollectInterval, 10*time.Minute),
-			AbandonAfter:    cmp.Or(config.Tuning.AbandonAfter, time.Hour),
+			CollectInterval: cmp.Or(config.Tuning.CollectInterval, fault.Shorten(10*time.Minute, 5*time.Second)),
+			AbandonAfter:    cmp.Or(config.Tuning.AbandonAfter, fault.Shorten(time.Hour, 15*time.Second)),
 		},
 		uploads:    map[owner]bool{},
 		collectNow: make(chan struct{}, 1),
@@ -197,6 +199,12 @@ func (s *Store) Ring() *placement.Ring { return s.catalog.Ring() }
 func (s *Store) Shards(ctx context.Context) ([catalog.ShardCount]catalog.ShardStatus, error) {
 	return s.catalog.Shards(ctx)
 }
+
+// LedShards counts the shards of the catalog that this node believes it leads.
+func (s *Store) LedShards() int { return len(s.catalog.Led()) }
+
+// Replicas yields the ids of this node's replicas, in pages.
+func (s *Store) Replicas() iter.Seq2[[]blocks.ID, error] { return s.blocks.Replicas() }
 
 // FreeBytes returns this node's room for blocks.
 func (s *Store) FreeBytes() int64 { return s.blocks.FreeBytes() }

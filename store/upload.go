@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mrnode/mrnode/gossip/fault"
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/store/blocks"
 	"github.com/mrnode/mrnode/store/catalog"
@@ -133,6 +134,7 @@ func (u *upload) Finish() (entry fsys.Entry, err error) {
 	if err := u.sync(); err != nil {
 		return entry, err
 	}
+	fault.Reach(fault.FileStored, u.path)
 	var planned *tree
 	to, paths := destinations(u.ctx, u.options, u.path)
 	_, err = u.store.change(u.ctx, "put", paths, u.store.once(u.ctx, u.options.WriteID, func(t *tree) error {
@@ -144,6 +146,7 @@ func (u *upload) Finish() (entry fsys.Entry, err error) {
 	if err != nil {
 		return entry, err
 	}
+	fault.Reach(fault.FileLinked, u.path)
 	if planned.slot(u.path).record == nil { // it landed before, and has gone since
 		return fsys.Entry{Path: u.path}, nil
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/mrnode/mrnode/gossip/fault"
 	"github.com/mrnode/mrnode/node"
 	"github.com/mrnode/mrnode/node/client"
 )
@@ -106,6 +107,9 @@ func (f *nodeFlags) run(cmd *cobra.Command) (err error) {
 	}
 	f.config.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
 	_ = os.Unsetenv(envToken) // tasks must not inherit it
+	if err := fault.Attach(); err != nil {
+		return err
+	}
 
 	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()

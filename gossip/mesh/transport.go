@@ -20,6 +20,7 @@ import (
 	manet "github.com/multiformats/go-multiaddr/net"
 
 	"github.com/mrnode/mrnode/gossip/auth"
+	"github.com/mrnode/mrnode/gossip/fault"
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/placement"
 )
@@ -84,7 +85,7 @@ func newEndpoint(identity Identity, secret auth.Secret, self greeting) (*endpoin
 // dial reaches the holder of the secret at addr. If want is not empty, it must
 // be that node.
 func (e *endpoint) dial(ctx context.Context, addr string, want placement.NodeID) (*link, error) {
-	socket, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", addr)
+	socket, err := fault.Dial(ctx, addr, connectTimeout)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", addr, withoutOperation(err))
 	}

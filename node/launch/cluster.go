@@ -1,6 +1,7 @@
 // Package launch runs a cluster of real node processes on this machine's
-// loopback, for tests and benchmarks. Any number of clusters may run at once,
-// and their processes die with the one that launched them. It needs Linux.
+// loopback, for `mrnode dev`, `mrnode chaos`, tests and benchmarks. Any number of
+// clusters may run at once, and their processes die with the one that launched
+// them. It needs Linux.
 package launch
 
 import (
@@ -10,6 +11,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
@@ -24,6 +26,8 @@ type Options struct {
 	Dir string
 	// Args go to every node's start or join, and Env into its environment.
 	Args, Env []string
+	// Faults lets each node's Faults reach it.
+	Faults bool
 }
 
 // Cluster is a set of node processes. Its methods are for one goroutine.
@@ -44,6 +48,9 @@ const (
 
 // Start returns once n nodes run and all see each other. The caller closes the cluster.
 func Start(ctx context.Context, options Options, n int) (*Cluster, error) {
+	if runtime.GOOS != "linux" {
+		return nil, errors.New("a cluster on one machine needs Linux")
+	}
 	if err := os.MkdirAll(options.Dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -60,14 +67,10 @@ func Start(ctx context.Context, options Options, n int) (*Cluster, error) {
 // Add starts one more node, with further flags, and returns once all the running
 // nodes see it. It joins through the newest of them.
 func (c *Cluster) Add(ctx context.Context, args ...string) (*Node, error) {
-	addr, err := c.ReserveAddr()
+	node, err := c.newNode()
 	if err != nil {
 		return nil, err
 	}
-	name := fmt.Sprintf("n%d", len(c.Nodes))
-	dir := filepath.Join(c.options.Dir, name)
-	node := &Node{Name: name, Addr: addr, Dir: dir, LogPath: dir + ".log", options: c.options}
-
 	command := []string{"start"}
 	for _, other := range c.Nodes {
 		if other.Running() {
@@ -77,7 +80,7 @@ func (c *Cluster) Add(ctx context.Context, args ...string) (*Node, error) {
 	if len(c.Nodes) > 0 && len(command) == 1 {
 		return nil, errors.New("no node runs that a new one could join")
 	}
-	if err := node.start(ctx, c.Token, slices.Concat(command, []string{"--name", name}, args)); err != nil {
+	if err := node.start(ctx, c.Token, slices.Concat(command, []string{"--name", node.Name}, args)); err != nil {
 		return nil, err
 	}
 	c.Nodes = append(c.Nodes, node)
@@ -91,6 +94,22 @@ func (c *Cluster) Add(ctx context.Context, args ...string) (*Node, error) {
 		return node, err
 	}
 	return node, c.await(ctx, false)
+}
+
+func (c *Cluster) newNode() (*Node, error) {
+	addr, err := c.ReserveAddr()
+	name := fmt.Sprintf("n%d", len(c.Nodes))
+	dir := filepath.Join(c.options.Dir, name)
+	return &Node{Name: name, Addr: addr, Dir: dir, LogPath: dir + ".log", options: c.options}, err
+}
+
+// Enlist adds a node that does not run until its Join is called.
+func (c *Cluster) Enlist() (*Node, error) {
+	node, err := c.newNode()
+	if err == nil {
+		c.Nodes = append(c.Nodes, node)
+	}
+	return node, err
 }
 
 // ReserveAddr returns a loopback address whose ports are free for a node, and

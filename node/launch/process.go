@@ -16,7 +16,7 @@ type Process struct {
 
 // Spawn starts cmd in its own process group, out of reach of the terminal's Ctrl-C.
 func Spawn(cmd *exec.Cmd) (*Process, error) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
+	cmd.SysProcAttr = processAttributes()
 	p := &Process{cmd: cmd, exited: make(chan struct{})}
 	started := make(chan error)
 	go func() {

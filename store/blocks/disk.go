@@ -17,6 +17,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 	"golang.org/x/sys/unix"
+
+	"github.com/mrnode/mrnode/gossip/fault"
 )
 
 const (
@@ -170,6 +172,9 @@ func (d *disk) passOver(err error) error {
 }
 
 func roomBytes(dir string, reserveBytes int64) (int64, error) {
+	if fault.NoRoom() {
+		return 0, nil
+	}
 	var stat unix.Statfs_t
 	if err := unix.Statfs(dir, &stat); err != nil {
 		return 0, fmt.Errorf("cannot use the disk of %s: %w", dir, err)

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/mrnode/mrnode/gossip/fault"
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/placement"
 )
@@ -111,6 +112,7 @@ func (s *Service) condemn(id ID, cause error) {
 	}
 	h.mu.Unlock()
 	if isNews {
+		fault.Reach(fault.DamageFound, "")
 		s.config.Logger.Warn("a replica on this node is damaged and will be replaced; check its disk", "block", id.String(), "error", cause)
 		s.alert(Alert{Suspects: []ID{id}})
 	}

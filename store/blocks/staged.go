@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mrnode/mrnode/gossip/fault"
 	"github.com/mrnode/mrnode/store/blockfile"
 	"github.com/mrnode/mrnode/store/durable"
 )
@@ -115,6 +116,7 @@ func (r *staged) commit() error {
 		if err := r.disk.sync(r.file); err != nil {
 			return err
 		}
+		fault.Reach(fault.BlockSynced, "")
 		return r.disk.publish(r.file.Name(), r.id)
 	})
 	r.committed = err == nil

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mrnode/mrnode/gossip/fault"
 	"github.com/mrnode/mrnode/gossip/rpc"
 )
 
@@ -87,7 +88,7 @@ func (us *uploads) release(id rpc.RequestID, u *upload) {
 		return
 	}
 	var expiry *time.Timer
-	expiry = time.AfterFunc(resumeTimeout, func() {
+	expiry = time.AfterFunc(fault.Shorten(resumeTimeout, 15*time.Second), func() {
 		us.mu.Lock()
 		defer us.mu.Unlock()
 		if u.expiry == expiry {

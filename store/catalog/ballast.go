@@ -10,6 +10,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"golang.org/x/sys/unix"
+
+	"github.com/mrnode/mrnode/gossip/fault"
 )
 
 // BallastName is a file beside the database that only occupies room.
@@ -89,7 +91,10 @@ const compaction vfs.DiskWriteCategory = "pebble-compaction"
 
 func (p patientFS) insist(category vfs.DiskWriteCategory, write func() error) error {
 	for warned := false; ; {
-		err := write()
+		err := fault.DiskError()
+		if err == nil {
+			err = write()
+		}
 		switch {
 		case !isFull(err):
 			return err

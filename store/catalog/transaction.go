@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mrnode/mrnode/gossip/fault"
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/store/fsys"
 )
@@ -79,7 +80,9 @@ func (tx *transaction) decision() decision {
 
 func (c *Catalog) attemptTransaction(ctx context.Context, tx *transaction) (version uint64, err error) {
 	if err = c.prepare(ctx, tx); err == nil {
+		fault.Reach(fault.TransactionPrepared, "")
 		version, err = c.decide(ctx, tx)
+		fault.Reach(fault.TransactionDecided, "")
 	}
 	if errors.Is(err, fsys.ErrOutcomeUnknown) {
 		return 0, err // only the home can tell; whoever meets the locks asks it
