@@ -2,56 +2,73 @@ package mr
 
 import (
 	"bytes"
+	"encoding"
 	"encoding/binary"
+	"fmt"
 	"math"
 	"math/bits"
 	"reflect"
-	"slices"
 	"time"
 	"unsafe"
 )
 
-// coder converts the value at one address to and from bytes that sort as the
-// value does:
+// coder converts values of one type to and from bytes that sort as the values do:
 //
 //	integer  0x80+n, or 0x7F-n if negative; then its n low bytes, big-endian
 //	float    its bits, big-endian, all flipped if negative and else the sign bit
 //	string   its bytes with 00 as 00 FF, then 00 01; or as they are, if nothing follows
 //	time     seconds and nanoseconds, and in a value the zone's offset
 //	slice    01 before each element, then 00
+//	map      as a slice of its entries, in order
+//	pointer  00 for nil, or else 01 and what it points to
 //	struct   its fields in turn; a descending one with every bit flipped
+//	opaque   what its MarshalBinary returns, as a string
+//
+// A coder has buffers of its own, so it serves one goroutine.
 type coder struct {
-	put func(dst []byte) []byte
+	put func(dst []byte, at unsafe.Pointer) []byte
 	// get returns the bytes that follow the value.
-	get func(src []byte) []byte
+	get func(src []byte, at unsafe.Pointer) []byte
 }
 
-// binding is a coder and a text form for the value at one address.
-type binding func(v reflect.Value, role role) (coder, textFunc)
-
-// scalars has the kinds that hold one number.
-var scalars = map[reflect.Kind]binding{
-	reflect.Bool: bindBool,
-	reflect.Int:  bindInteger[int], reflect.Int8: bindInteger[int8], reflect.Int16: bindInteger[int16],
-	reflect.Int32: bindInteger[int32], reflect.Int64: bindInteger[int64],
-	reflect.Uint: bindInteger[uint], reflect.Uint8: bindInteger[uint8], reflect.Uint16: bindInteger[uint16],
-	reflect.Uint32: bindInteger[uint32], reflect.Uint64: bindInteger[uint64],
-	reflect.Float32: bindFloat[float32], reflect.Float64: bindFloat[float64],
+// scalar is how a kind that holds one number is encoded and written.
+type scalar struct {
+	coder func(role) coder
+	text  func(reflect.Value) textFunc
 }
 
-func bindCoder(v reflect.Value, role role, d *decoder, isLast bool) coder {
-	switch t := v.Type(); {
+var scalars = map[reflect.Kind]*scalar{
+	reflect.Bool: {integerCoder[uint8], boolText},
+	reflect.Int:  integers[int](), reflect.Int8: integers[int8](), reflect.Int16: integers[int16](),
+	reflect.Int32: integers[int32](), reflect.Int64: integers[int64](),
+	reflect.Uint: integers[uint](), reflect.Uint8: integers[uint8](), reflect.Uint16: integers[uint16](),
+	reflect.Uint32: integers[uint32](), reflect.Uint64: integers[uint64](),
+	reflect.Float32: {floatCoder[float32], floatText[float32]}, reflect.Float64: {floatCoder[float64], floatText[float64]},
+}
+
+func integers[N integer]() *scalar { return &scalar{integerCoder[N], integerText[N]} }
+
+// newCoder needs a type that checkType accepts. isLast means that no bytes follow the value.
+func newCoder(t reflect.Type, role role, d *decoder, isLast bool) coder {
+	switch {
 	case scalars[t.Kind()] != nil:
-		c, _ := scalars[t.Kind()](v, role)
-		return c
+		return scalars[t.Kind()].coder(role)
 	case isBytes(t):
-		return bindBytes(v, d, isLast)
+		return bytesCoder(t.Kind() == reflect.Slice, d, isLast)
 	case isTime(t):
-		return bindTime(addressOf[time.Time](v), role)
+		return timeCoder(role)
+	case isOpaque(t):
+		return opaqueCoder(t, d, isLast)
 	case t.Kind() == reflect.Slice:
-		return bindSlice(v, role, d)
+		return sliceCoder(t, role, d)
+	case t.Kind() == reflect.Map:
+		return mapCoder(t, role, d)
+	case t.Kind() == reflect.Pointer:
+		return pointerCoder(t, role, d)
+	case t.Kind() == reflect.Array:
+		return arrayCoder(t, role, d)
 	}
-	return bindParts(v, role, d, isLast)
+	return structCoder(t, role, d, isLast)
 }
 
 type integer interface {
@@ -77,29 +94,22 @@ func readInteger(src []byte) (int64, []byte) {
 	return n, src[1+size:]
 }
 
-func bindInteger[N integer](v reflect.Value, _ role) (coder, textFunc) {
-	held := addressOf[N](v)
+func integerCoder[N integer](role) coder {
 	return coder{
-		put: func(dst []byte) []byte { return appendInteger(dst, *held) },
-		get: func(src []byte) []byte {
+		put: func(dst []byte, at unsafe.Pointer) []byte { return appendInteger(dst, *(*N)(at)) },
+		get: func(src []byte, at unsafe.Pointer) []byte {
 			n, rest := readInteger(src)
-			*held = N(n)
+			*(*N)(at) = N(n)
 			return rest
 		},
-	}, integerText(held)
+	}
 }
 
-func bindBool(v reflect.Value, role role) (coder, textFunc) {
-	asByte, _ := bindInteger[uint8](v, role)
-	return asByte, boolText(addressOf[bool](v))
-}
-
-func bindFloat[F float32 | float64](v reflect.Value, role role) (coder, textFunc) {
-	held := addressOf[F](v)
+func floatCoder[F float32 | float64](role role) coder {
 	const signBit = 1 << 63
 	return coder{
-		put: func(dst []byte) []byte {
-			f := float64(*held)
+		put: func(dst []byte, at unsafe.Pointer) []byte {
+			f := float64(*(*F)(at))
 			raw := math.Float64bits(f)
 			switch {
 			case role == asKey && f == 0:
@@ -109,18 +119,19 @@ func bindFloat[F float32 | float64](v reflect.Value, role role) (coder, textFunc
 			}
 			return binary.BigEndian.AppendUint64(dst, raw^(uint64(int64(raw)>>63)|signBit))
 		},
-		get: func(src []byte) []byte {
+		get: func(src []byte, at unsafe.Pointer) []byte {
 			raw := binary.BigEndian.Uint64(src)
-			*held = F(math.Float64frombits(raw ^ (uint64(int64(^raw)>>63) | signBit)))
+			*(*F)(at) = F(math.Float64frombits(raw ^ (uint64(int64(^raw)>>63) | signBit)))
 			return src[8:]
 		},
-	}, floatText(held)
+	}
 }
 
-func bindTime(held *time.Time, role role) coder {
+func timeCoder(role role) coder {
 	zone, zoneOffset := time.UTC, int64(0)
 	return coder{
-		put: func(dst []byte) []byte {
+		put: func(dst []byte, at unsafe.Pointer) []byte {
+			held := (*time.Time)(at)
 			dst = appendInteger(appendInteger(dst, held.Unix()), held.Nanosecond())
 			if role == asValue {
 				_, offset := held.Zone()
@@ -128,7 +139,7 @@ func bindTime(held *time.Time, role role) coder {
 			}
 			return dst
 		},
-		get: func(src []byte) []byte {
+		get: func(src []byte, at unsafe.Pointer) []byte {
 			seconds, src := readInteger(src)
 			nanoseconds, src := readInteger(src)
 			var offset int64
@@ -140,129 +151,90 @@ func bindTime(held *time.Time, role role) coder {
 					zone = time.FixedZone("", int(offset))
 				}
 			}
-			*held = time.Unix(seconds, nanoseconds).In(zone)
+			*(*time.Time)(at) = time.Unix(seconds, nanoseconds).In(zone)
 			return src
 		},
 	}
 }
 
-func bindBytes(v reflect.Value, d *decoder, isLast bool) coder {
-	asString := addressOf[string](v) // a slice starts as a string does
-	var asSlice *[]byte
-	if v.Kind() == reflect.Slice {
-		asSlice = addressOf[[]byte](v)
-	}
-	set := func(owned []byte) {
-		if asSlice != nil {
-			*asSlice = owned
+// bytesCoder reads a byte slice as a string, which starts alike.
+func bytesCoder(isSlice bool, d *decoder, isLast bool) coder {
+	set := func(at unsafe.Pointer, data []byte) {
+		if isSlice {
+			*(*[]byte)(at) = data
 		} else {
-			*asString = unsafe.String(unsafe.SliceData(owned), len(owned))
+			*(*string)(at) = unsafe.String(unsafe.SliceData(data), len(data))
 		}
 	}
 	if isLast {
 		return coder{
-			put: func(dst []byte) []byte { return append(dst, *asString...) },
-			get: func(src []byte) []byte {
-				if !d.borrows {
-					src = d.keep(src)
-				}
-				set(src)
+			put: func(dst []byte, at unsafe.Pointer) []byte { return append(dst, *(*string)(at)...) },
+			get: func(src []byte, at unsafe.Pointer) []byte {
+				set(at, d.own(src))
 				return nil
 			},
 		}
 	}
 	var plain []byte
 	return coder{
-		put: func(dst []byte) []byte {
-			rest := bytesOf(*asString)
+		put: func(dst []byte, at unsafe.Pointer) []byte {
+			rest := bytesOf(*(*string)(at))
 			for zero := bytes.IndexByte(rest, 0); zero >= 0; zero = bytes.IndexByte(rest, 0) {
 				dst, rest = append(append(dst, rest[:zero]...), 0, 0xFF), rest[zero+1:]
 			}
 			return append(append(dst, rest...), 0, 1)
 		},
-		get: func(src []byte) []byte {
+		get: func(src []byte, at unsafe.Pointer) []byte {
+			if zero := bytes.IndexByte(src, 0); src[zero+1] == 1 {
+				set(at, d.own(src[:zero]))
+				return src[zero+2:]
+			}
 			plain = plain[:0]
 			for isEscape := true; isEscape; {
 				zero := bytes.IndexByte(src, 0)
 				plain, isEscape, src = append(plain, src[:zero+1]...), src[zero+1] == 0xFF, src[zero+2:]
 			}
-			set(d.keep(plain[:len(plain)-1]))
+			set(at, d.keep(plain[:len(plain)-1]))
 			return src
 		},
 	}
 }
 
-// bindSlice is the one place that reflects for each record: elements have no
-// fixed address.
-func bindSlice(v reflect.Value, role role, d *decoder) coder {
-	element := reflect.New(v.Type().Elem()).Elem()
-	each := bindCoder(element, role, d, false)
-	return coder{
-		put: func(dst []byte) []byte {
-			for i := range v.Len() {
-				element.Set(v.Index(i))
-				dst = each.put(append(dst, 1))
-			}
-			return append(dst, 0)
-		},
-		get: func(src []byte) []byte {
-			v.SetZero()
-			for n := 0; src[0] == 1; n++ {
-				src = each.get(src[1:])
-				v.Grow(1)
-				v.SetLen(n + 1)
-				v.Index(n).Set(element)
-			}
-			return src[1:]
-		},
-	}
+// opaque is what a type needs whose fields cannot be copied, such as netip.Addr.
+type opaque interface {
+	encoding.BinaryMarshaler
+	encoding.BinaryUnmarshaler
 }
 
-func bindParts(v reflect.Value, role role, d *decoder, isLast bool) coder {
-	parts := partsOf(v)
-	coders := make([]coder, len(parts))
-	for i, part := range parts {
-		if role == asKey && v.Kind() == reflect.Struct && v.Type().Field(i).Tag.Get("mr") == "desc" {
-			coders[i] = descending(bindCoder(part, role, d, false))
-		} else {
-			coders[i] = bindCoder(part, role, d, isLast && i == len(parts)-1)
+// opaqueCoder panics if the type's own methods fail, as other code of the job might.
+func opaqueCoder(t reflect.Type, d *decoder, isLast bool) coder {
+	asBytes, variable := bytesCoder(true, d, isLast), reflect.New(t)
+	held := variable.Interface().(opaque)
+	appender, appends := held.(encoding.BinaryAppender)
+	var encoded, decoded []byte
+	check := func(err error) {
+		if err != nil {
+			panic(fmt.Errorf("mr: the binary form of a %v: %w", t, err))
 		}
 	}
 	return coder{
-		put: func(dst []byte) []byte {
-			for i := range coders {
-				dst = coders[i].put(dst)
+		put: func(dst []byte, at unsafe.Pointer) []byte {
+			variable.Elem().Set(valueAt(t, at))
+			var err error
+			if appends {
+				encoded, err = appender.AppendBinary(encoded[:0])
+			} else {
+				encoded, err = held.MarshalBinary()
 			}
-			return dst
+			check(err)
+			return asBytes.put(dst, unsafe.Pointer(&encoded))
 		},
-		get: func(src []byte) []byte {
-			for i := range coders {
-				src = coders[i].get(src)
-			}
+		get: func(src []byte, at unsafe.Pointer) []byte {
+			src = asBytes.get(src, unsafe.Pointer(&decoded))
+			variable.Elem().SetZero()
+			check(held.UnmarshalBinary(decoded))
+			valueAt(t, at).Set(variable.Elem())
 			return src
 		},
-	}
-}
-
-func descending(ascending coder) coder {
-	var flipped []byte
-	return coder{
-		put: func(dst []byte) []byte {
-			start := len(dst)
-			dst = ascending.put(dst)
-			flip(dst[start:], dst[start:])
-			return dst
-		},
-		get: func(src []byte) []byte {
-			flipped = slices.Grow(flipped[:0], len(src))[:len(src)]
-			flip(flipped, src)
-			return src[len(src)-len(ascending.get(flipped)):]
-		},
-	}
-}
-
-func flip(dst, src []byte) {
-	for i, b := range src {
-		dst[i] = ^b
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"time"
 	"unsafe"
 )
 
@@ -19,8 +18,7 @@ const (
 )
 
 // cell is the place where a key or value is held while it is converted. Its
-// functions are bound to the addresses of held's fields once, so no record
-// needs reflection or boxing.
+// functions are made for its type once, so no record needs reflection or boxing.
 type cell[T any] struct {
 	held T
 	decoder
@@ -37,7 +35,7 @@ func newCell[T any](role role) *cell[T] {
 	c := &cell[T]{}
 	held := reflect.ValueOf(&c.held).Elem()
 	c.isRaw = isBytes(held.Type())
-	c.coder = bindCoder(held, role, &c.decoder, true)
+	c.coder = newCoder(held.Type(), role, &c.decoder, true)
 	c.appendText = bindText(held, '\t')
 	return c
 }
@@ -50,13 +48,13 @@ func (c *cell[T]) encode() []byte {
 	if unsafe.Sizeof(c.held) == 0 {
 		return nil
 	}
-	c.encoded = c.coder.put(c.encoded[:0])
+	c.encoded = c.coder.put(c.encoded[:0], unsafe.Pointer(&c.held))
 	return c.encoded
 }
 
 func (c *cell[T]) decode(data []byte) {
 	if unsafe.Sizeof(c.held) != 0 {
-		c.coder.get(data)
+		c.coder.get(data, unsafe.Pointer(&c.held))
 	}
 }
 
@@ -79,11 +77,19 @@ type decoder struct {
 // decodeChunkBytes spreads one allocation over hundreds of records.
 const decodeChunkBytes = 32 << 10
 
+// own returns data as a decoded string may hold it.
+func (d *decoder) own(data []byte) []byte {
+	if d.borrows {
+		return data
+	}
+	return d.keep(data)
+}
+
 // keep returns a copy that nothing will overwrite.
 func (d *decoder) keep(data []byte) []byte {
 	if len(data) > cap(d.chunk)-len(d.chunk) {
 		if len(data) > decodeChunkBytes/4 {
-			return slices.Clone(data)
+			return slices.Clip(slices.Clone(data))
 		}
 		d.chunk = make([]byte, 0, decodeChunkBytes)
 	}
@@ -93,56 +99,6 @@ func (d *decoder) keep(data []byte) []byte {
 }
 
 func bytesOf(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
-
-func isBytes(t reflect.Type) bool {
-	return t.Kind() == reflect.String || t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8
-}
-
-func isTime(t reflect.Type) bool { return t.ConvertibleTo(reflect.TypeFor[time.Time]()) }
-
-// checkType refuses a type that cannot be a key or a value.
-func checkType(t reflect.Type) error {
-	if part := unsupportedPart(t, nil); part != nil {
-		return fmt.Errorf("%v cannot be a key or value, because of the %v in it: use strings, numbers, booleans, times, and slices, arrays and structs of those", t, part)
-	}
-	return nil
-}
-
-func unsupportedPart(t reflect.Type, outer []reflect.Type) reflect.Type {
-	if slices.Contains(outer, t) {
-		return t
-	}
-	switch t.Kind() {
-	case reflect.Slice, reflect.Array:
-		return unsupportedPart(t.Elem(), append(outer, t))
-	case reflect.Struct:
-		for i := 0; i < t.NumField() && !isTime(t); i++ {
-			if part := unsupportedPart(t.Field(i).Type, append(outer, t)); part != nil {
-				return part
-			}
-		}
-	case reflect.Pointer, reflect.Map, reflect.Interface, reflect.Chan, reflect.Func,
-		reflect.UnsafePointer, reflect.Uintptr, reflect.Complex64, reflect.Complex128:
-		return t
-	}
-	return nil
-}
-
-func hasPointers(t reflect.Type) bool {
-	switch t.Kind() {
-	case reflect.Array:
-		return hasPointers(t.Elem())
-	case reflect.Struct:
-		for field := range t.Fields() {
-			if hasPointers(field.Type) {
-				return true
-			}
-		}
-	case reflect.String, reflect.Slice, reflect.Pointer:
-		return true
-	}
-	return false
-}
 
 // addressOf returns the place of an addressable value whose layout is T's.
 func addressOf[T any](v reflect.Value) *T { return (*T)(v.Addr().UnsafePointer()) }

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net/netip"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -66,6 +67,8 @@ func TestKeysSortInTheirNaturalOrder(t *testing.T) {
 	checkOrder(t, slices.Compare, func(r *rand.Rand) []string { return []string{anyText(r), anyText(r)}[:r.IntN(3)] })
 	checkOrder(t, func(a, b Desc[string]) int { return cmp.Compare(b.Value, a.Value) },
 		func(r *rand.Rand) Desc[string] { return Desc[string]{anyText(r)} })
+	checkOrder(t, netip.Addr.Compare, func(r *rand.Rand) netip.Addr { return netip.AddrFrom4([4]byte{byte(r.IntN(2)), 0, byte(r.Int())}) })
+	checkOrder(t, func(a, b [2]byte) int { return bytes.Compare(a[:], b[:]) }, func(r *rand.Rand) [2]byte { return [2]byte{byte(r.IntN(2)), byte(r.Int())} })
 
 	type visit struct {
 		user   string
@@ -118,6 +121,50 @@ func TestDecodedRecordsAreSafeToKeep(t *testing.T) {
 	}
 }
 
+func TestNestedValuesComeBackWhole(t *testing.T) {
+	type stamped struct {
+		time.Time // whose binary methods must not stand for the whole
+		Count     int
+	}
+	type value struct {
+		From    netip.Addr
+		Age     *int
+		Tags    map[string][]int
+		Rows    [][]string
+		Seen    stamped
+		Nothing []None
+	}
+	r := rand.New(rand.NewPCG(7, 7))
+	random := func() value {
+		v := value{From: netip.MustParseAddr([]string{"10.0.0.1", "::1", "fe80::1%eth0"}[r.IntN(3)]), Tags: map[string][]int{}}
+		v.Seen = stamped{time.Unix(r.Int64N(1e9), 0).UTC(), r.Int()}
+		for range r.IntN(3) {
+			v.Age, v.Nothing = new(r.Int()), append(v.Nothing, None{})
+			v.Tags[anyText(r)] = r.Perm(1 + r.IntN(1+r.IntN(1500)))
+			v.Rows = append(v.Rows, []string{anyText(r), anyText(r)})
+		}
+		return v
+	}
+	c := newCell[value](asValue)
+	var got, want []value
+	for i := range 500 {
+		want = append(want, random())
+		c.held = want[i]
+		encoded := bytes.Clone(c.encode())
+		if c.decode(encoded); !bytes.Equal(c.encode(), encoded) {
+			t.Fatal("equal values have different bytes")
+		}
+		got = append(got, c.held)
+		for _, row := range c.held.Rows {
+			_ = append(row, "must not reach the next row")
+		}
+	}
+	runtime.GC()
+	if !reflect.DeepEqual(got, want) {
+		t.Error("the values differ")
+	}
+}
+
 func textOf[T any](value T) string {
 	c := newCell[T](asValue)
 	c.held = value
@@ -137,9 +184,10 @@ func TestText(t *testing.T) {
 	}
 	for got, want := range map[string]string{
 		textOf(row{"a b", None{}, time.Second, []point{{1, -2}, {3, 4}}, Desc[float32]{0.1}, true}): "a b\t1s\t1 -2,3 4\t0.1\ttrue",
-		textOf(uint64(math.MaxUint64)): "18446744073709551615",
-		textOf(1234567890.5):           "1234567890.5",
-		textOf(1e-9):                   "1e-09",
+		textOf(uint64(math.MaxUint64)):                 "18446744073709551615",
+		textOf(1234567890.5):                           "1234567890.5",
+		textOf(map[string]*int{"b": nil, "a": new(1)}): "a 1,b ",
+		textOf(1e-9): "1e-09",
 	} {
 		if got != want {
 			t.Errorf("got %q, want %q", got, want)
@@ -150,10 +198,10 @@ func TestText(t *testing.T) {
 func TestUnusableTypesAreNamed(t *testing.T) {
 	type tree struct{ Children []tree }
 	for part, refused := range map[string]reflect.Type{
-		"map[string]int": reflect.TypeFor[struct{ Counts map[string]int }](),
-		"*int":           reflect.TypeFor[[]*int](),
-		"mr.tree":        reflect.TypeFor[tree](),
-		"netip":          reflect.TypeFor[netip.Addr](),
+		"the error in it":           reflect.TypeFor[struct{ Causes map[string]error }](),
+		"the chan int in it":        reflect.TypeFor[[]*chan int](),
+		"mr.tree that holds itself": reflect.TypeFor[tree](),
+		"unexported pointer next":   reflect.TypeFor[struct{ next *int }](),
 	} {
 		if err := checkType(refused); err == nil || !strings.Contains(err.Error(), part) {
 			t.Errorf("%v: got %v", refused, err)

@@ -1,10 +1,12 @@
 package mr
 
 import (
+	"bytes"
 	"encoding"
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"time"
 	"unsafe"
@@ -29,8 +31,7 @@ func bindText(v reflect.Value, separator byte) textFunc {
 	}
 	switch t := v.Type(); {
 	case scalars[t.Kind()] != nil:
-		_, text := scalars[t.Kind()](v, asValue)
-		return text
+		return scalars[t.Kind()].text(v)
 	case isBytes(t):
 		held := addressOf[string](v) // a slice starts as a string does
 		return func(dst []byte) ([]byte, error) { return append(dst, *held...), nil }
@@ -41,11 +42,20 @@ func bindText(v reflect.Value, separator byte) textFunc {
 		return sliceText(v)
 	case t.Kind() == reflect.Array:
 		return partsText(v, ',', ' ')
+	case t.Kind() == reflect.Pointer:
+		return pointerText(v, separator)
+	case t.Kind() == reflect.Map:
+		return mapText(v)
+	case isOpaque(t):
+		return func(dst []byte) ([]byte, error) {
+			return dst, fmt.Errorf("%v needs a String or MarshalText method to be written as text", t)
+		}
 	}
 	return partsText(v, separator, separator)
 }
 
-func integerText[N integer](held *N) textFunc {
+func integerText[N integer](v reflect.Value) textFunc {
+	held := addressOf[N](v)
 	return func(dst []byte) ([]byte, error) {
 		if *held < 0 {
 			return strconv.AppendInt(dst, int64(*held), 10), nil
@@ -54,13 +64,15 @@ func integerText[N integer](held *N) textFunc {
 	}
 }
 
-func boolText(held *bool) textFunc {
+func boolText(v reflect.Value) textFunc {
+	held := addressOf[bool](v)
 	return func(dst []byte) ([]byte, error) { return strconv.AppendBool(dst, *held), nil }
 }
 
 // floatText writes the fewest digits that read back exactly, with an exponent
 // only where JSON would have one.
-func floatText[F float32 | float64](held *F) textFunc {
+func floatText[F float32 | float64](v reflect.Value) textFunc {
+	held := addressOf[F](v)
 	return func(dst []byte) ([]byte, error) {
 		f, notation := float64(*held), byte('f')
 		if size := math.Abs(f); size != 0 && (size < 1e-6 || size >= 1e21) {
@@ -106,5 +118,44 @@ func sliceText(v reflect.Value) textFunc {
 			dst, err = text(dst)
 		}
 		return dst, err
+	}
+}
+
+// pointerText writes nothing for nil.
+func pointerText(v reflect.Value, separator byte) textFunc {
+	target := reflect.New(v.Type().Elem()).Elem()
+	text := bindText(target, separator)
+	if text == nil {
+		return nil
+	}
+	return func(dst []byte) ([]byte, error) {
+		if v.IsNil() {
+			return dst, nil
+		}
+		target.Set(v.Elem())
+		return text(dst)
+	}
+}
+
+// mapText writes a map as a slice of its entries, in the order of their text.
+func mapText(v reflect.Value) textFunc {
+	entry := reflect.New(reflect.StructOf([]reflect.StructField{{Name: "Key", Type: v.Type().Key()}, {Name: "Value", Type: v.Type().Elem()}})).Elem()
+	text := partsText(entry, ' ', ' ')
+	if text == nil {
+		return nil
+	}
+	return func(dst []byte) ([]byte, error) {
+		entries := make([][]byte, 0, v.Len())
+		for each := v.MapRange(); each.Next(); {
+			entry.Field(0).SetIterKey(each)
+			entry.Field(1).SetIterValue(each)
+			written, err := text(nil)
+			if err != nil {
+				return dst, err
+			}
+			entries = append(entries, written)
+		}
+		slices.SortFunc(entries, bytes.Compare)
+		return append(dst, bytes.Join(entries, []byte{','})...), nil
 	}
 }
