@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/mrnode/mrnode/store/fsys"
@@ -23,7 +24,7 @@ func (l *leader) conclude(ctx context.Context, verdict jobtracker.Verdict) {
 			final.Status.State, final.Status.Error = spec.Failed, verdict.Failure
 			final, err = l.swapRecord(ctx, final)
 		} else {
-			final, err = l.publish(ctx, final, verdict.Parts)
+			final, err = l.publish(ctx, final, verdict.Files)
 		}
 		switch {
 		case err == nil:
@@ -44,17 +45,15 @@ func isPassing(err error) bool {
 }
 
 // publish marks the job as succeeded and links its output, in one step.
-func (l *leader) publish(ctx context.Context, final record, parts []fsys.Entry) (record, error) {
+func (l *leader) publish(ctx context.Context, final record, byTask [][]spec.OutputFile) (record, error) {
 	final.Status.State = spec.Succeeded
 	stored, err := final.encode()
 	if err != nil {
 		return final, err
 	}
 	files := map[string]fsys.Entry{"_SUCCESS": {}}
-	// All names are equally long, so that their order is the parts' order.
-	digits := max(5, len(fmt.Sprint(len(parts)-1)))
-	for i, part := range parts {
-		files[fmt.Sprintf("part-%0*d", digits, i)] = part
+	for _, file := range slices.Concat(byTask...) {
+		files[file.Name] = file.Entry
 	}
 	stored, err = l.Files.Publish(ctx, fsys.Publication{Record: stored, Dir: final.Status.Output, Files: files})
 	final.version = stored.Version

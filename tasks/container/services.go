@@ -20,10 +20,18 @@ import (
 type Services struct {
 	Files    fsys.Reader
 	Progress func(fraction float64)
-	// Output takes the part file of a task that writes one.
-	Output io.Writer
+	Status   func(text string)
+	// Log, if not nil, gets what the child prints during the attempt.
+	Log     io.Writer
+	Outputs Outputs
 	// Maps is for a reduce.
 	Maps MapOutputs
+}
+
+// Outputs takes an attempt's files, one after another.
+type Outputs interface {
+	// Store appends to the current file, and does not keep chunk. A name ends the file.
+	Store(chunk []byte, ends string) error
 }
 
 // MapOutputs is one reduce's way to its partition of the maps' outputs.
@@ -64,9 +72,13 @@ func (c *Container) handleTasks(mux *rpc.Mux) {
 			return worker.Task{}, ctx.Err()
 		}
 	})
-	worker.Progress.Handle(mux, func(_ context.Context, fraction float64) (rpc.Empty, error) {
-		if progress := c.running().Progress; progress != nil && fraction >= 0 && fraction <= 1 {
-			progress(fraction)
+	worker.Progress.Handle(mux, func(_ context.Context, beat worker.Beat) (rpc.Empty, error) {
+		a := c.running()
+		if a.Progress != nil && beat.Fraction >= 0 && beat.Fraction <= 1 {
+			a.Progress(beat.Fraction)
+		}
+		if a.Status != nil && beat.Status != "" {
+			a.Status(beat.Status)
 		}
 		return rpc.Empty{}, nil
 	})
@@ -79,14 +91,14 @@ func (c *Container) handleTasks(mux *rpc.Mux) {
 		}
 	})
 	var storing sync.Mutex
-	worker.StoreOutput.Handle(mux, func(_ context.Context, filled shuffle.Span) (rpc.Empty, error) {
+	worker.StoreOutput.Handle(mux, func(_ context.Context, chunk worker.OutputChunk) (rpc.Empty, error) {
 		storing.Lock()
 		defer storing.Unlock()
-		output := c.running().Output
+		output, filled := c.running().Outputs, chunk.Span
 		if output == nil || uint64(filled.Offset) > worker.WindowBytes || uint64(filled.Length) > uint64(worker.WindowBytes-filled.Offset) {
 			return rpc.Empty{}, errNotThisTask
 		}
-		if _, err := output.Write(c.window[filled.Offset:][:filled.Length]); err != nil {
+		if err := output.Store(c.window[filled.Offset:][:filled.Length], chunk.Ends); err != nil {
 			return rpc.Empty{}, fmt.Errorf("write the output: %w", err)
 		}
 		return rpc.Empty{}, nil

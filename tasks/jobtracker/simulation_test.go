@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/mrnode/mrnode/placement"
-	"github.com/mrnode/mrnode/store/fsys"
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
@@ -132,7 +131,7 @@ func (s *simulation) work(n *modelNode, a *modelAttempt) {
 		break
 	}
 	if len(a.fetched) == s.job.Maps {
-		a.Outcome, a.Output = spec.AttemptSucceeded, fsys.Entry{Path: fmt.Sprint(a.fetched)}
+		a.Outcome, a.Files = spec.AttemptSucceeded, []spec.OutputFile{{Name: fmt.Sprint(a.fetched)}}
 	}
 }
 
@@ -166,12 +165,12 @@ func TestUnderAnyFaultsAllReducersReadTheSameRuns(t *testing.T) {
 	for seed := range uint64(3000) {
 		s := newSimulation(seed)
 		verdict, isDecided := s.run()
-		if !isDecided || verdict.Failure != "" || len(verdict.Parts) != s.job.Reducers() {
+		if !isDecided || verdict.Failure != "" || len(verdict.Files) != s.job.Reducers() {
 			t.Fatalf("seed %d: decided %v, %+v", seed, isDecided, verdict)
 		}
-		for _, part := range verdict.Parts {
-			if part.Path == "" || part.Path != verdict.Parts[0].Path {
-				t.Fatalf("seed %d: one reducer read %s and another %s", seed, part.Path, verdict.Parts[0].Path)
+		for _, part := range verdict.Files {
+			if part[0].Name == "" || part[0].Name != verdict.Files[0][0].Name {
+				t.Fatalf("seed %d: one reducer read %s and another %s", seed, part[0].Name, verdict.Files[0][0].Name)
 			}
 		}
 		restartedReduces += s.tracker.counters.Get(spec.KilledReduces)

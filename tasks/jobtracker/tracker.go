@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/mrnode/mrnode/placement"
-	"github.com/mrnode/mrnode/store/fsys"
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
@@ -179,8 +178,8 @@ func (t *Tracker) Uninformed() []placement.NodeID {
 type Verdict struct {
 	// Failure is empty if the job has succeeded.
 	Failure string
-	// Parts are the winners' files, in the order of their tasks.
-	Parts []fsys.Entry
+	// Files are the winners' files, in the order of their tasks.
+	Files [][]spec.OutputFile
 }
 
 // Verdict reports whether the job is ready to commit or has failed.
@@ -191,15 +190,15 @@ func (t *Tracker) Verdict() (Verdict, bool) {
 	if !t.phases[spec.Map].isDone() || !t.phases[spec.Reduce].isDone() {
 		return Verdict{}, false
 	}
-	last := t.phases[spec.Reduce].tasks
-	if t.job.MapOnly {
-		last = t.phases[spec.Map].tasks
+	var files [][]spec.OutputFile
+	for _, kind := range []spec.Kind{spec.Reduce, spec.Map} {
+		for i := range t.phases[kind].tasks {
+			if own := t.phases[kind].tasks[i].report.Files; len(own) > 0 {
+				files = append(files, own)
+			}
+		}
 	}
-	parts := make([]fsys.Entry, len(last))
-	for i := range last {
-		parts[i] = last[i].report.Output
-	}
-	return Verdict{Parts: parts}, true
+	return Verdict{Files: files}, true
 }
 
 func (p *phase) isDone() bool { return p.counts[done] == len(p.tasks) }

@@ -89,7 +89,7 @@ func (s *scene) latest(id placement.NodeID, task string) *spec.Report {
 func (s *scene) succeed(id placement.NodeID, task string, digest uint64) {
 	report := s.latest(id, task)
 	report.Outcome, report.Digest, report.Counters = spec.AttemptSucceeded, digest, spec.Counters{"test": {"wins": 1}}
-	report.Output = fsys.Entry{Ref: []byte(report.ID.String())}
+	report.Files = []spec.OutputFile{{Name: report.ID.String()}}
 }
 
 // digestOf is what a reduce reports after reading maps with these digests.
@@ -200,7 +200,7 @@ func TestReducersThatReadAnOlderRunOfAMapRestart(t *testing.T) {
 		}
 		s.expect("a", 1, "")
 		verdict, isDecided := s.tracker.Verdict()
-		if !isDecided || string(verdict.Parts[0].Ref) != s.latest("a", "reduce 0").ID.String() {
+		if !isDecided || verdict.Files[0][0].Name != s.latest("a", "reduce 0").ID.String() {
 			t.Errorf("got %+v", verdict)
 		}
 		if wins := s.counter(spec.Counter{Group: "test", Name: "wins"}); wins != 3 {

@@ -1,10 +1,11 @@
 package runner
 
 import (
+	"cmp"
 	"context"
+	"io"
 	"os"
 
-	"github.com/mrnode/mrnode/store/fsys"
 	"github.com/mrnode/mrnode/tasks/container"
 	"github.com/mrnode/mrnode/tasks/spec"
 	"github.com/mrnode/mrnode/tasks/worker"
@@ -17,6 +18,10 @@ type Attempt struct {
 	MemoryBytes int64
 	// Progress, if not nil, hears how far the attempt is.
 	Progress func(fraction float64)
+	// Status, if not nil, hears what the task says that it is doing.
+	Status func(text string)
+	// Log, if not nil, gets all that the attempt prints, before Run returns.
+	Log io.Writer
 	// Maps is for a reduce.
 	Maps container.MapOutputs
 }
@@ -24,37 +29,24 @@ type Attempt struct {
 // Result is what an attempt made. Map output lasts until its Job is closed.
 type Result struct {
 	worker.Result
-	// Output is the staged part file.
-	Output fsys.Entry
+	Files []spec.OutputFile
 }
 
-func (a *Attempt) writesOutput() bool {
-	return a.ID.Kind == spec.Reduce || a.ID.Kind == spec.Map && a.Job.MapOnly
-}
-
-// Run runs an attempt until it ends, or ctx does.
-func (j *Job) Run(ctx context.Context, attempt Attempt) (result Result, err error) {
-	files := j.runner.config.Files
-	services := container.Services{Files: files, Progress: attempt.Progress, Maps: attempt.Maps}
-	if !attempt.writesOutput() {
-		result.Result, err = j.runInChild(ctx, &attempt, services)
-		return result, err
-	}
-	staging, err := files.Stage(ctx, j.id)
-	if err != nil {
-		return result, err
-	}
-	defer staging.Abort()
-	services.Output = staging
-	if result.Result, err = j.runInChild(ctx, &attempt, services); err == nil {
-		result.Output, err = staging.Finish()
-	}
-	return result, err
+// Run runs an attempt until it ends, or ctx does. See spec.CauseOf for its error.
+func (j *Job) Run(ctx context.Context, attempt Attempt) (Result, error) {
+	outputs := j.newOutputs(ctx)
+	result, err := j.runInChild(ctx, &attempt, container.Services{
+		Files: j.runner.config.Files, Outputs: outputs,
+		Progress: attempt.Progress, Status: attempt.Status, Log: attempt.Log, Maps: attempt.Maps,
+	})
+	files, stagingErr := outputs.finish()
+	return Result{result, files}, cmp.Or(err, stagingErr)
 }
 
 func (j *Job) runInChild(ctx context.Context, attempt *Attempt, services container.Services) (result worker.Result, err error) {
 	task := worker.Task{Assignment: attempt.Assignment, Job: attempt.Job, Dir: j.newDir(attempt.ID.String()), MemoryBytes: attempt.MemoryBytes}
-	if err := os.MkdirAll(task.Dir, 0o700); err != nil {
+	task.WorkDir = task.Dir + "/work"
+	if err := os.MkdirAll(task.WorkDir, 0o700); err != nil {
 		return result, err
 	}
 	defer func() {

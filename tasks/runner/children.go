@@ -11,6 +11,7 @@ import (
 type child struct {
 	*container.Container
 	job         *Job
+	stage       int
 	memoryBytes int64
 }
 
@@ -18,7 +19,7 @@ type child struct {
 // it to releaseChild.
 func (j *Job) takeChild(ctx context.Context, attempt *Attempt) (*child, error) {
 	r := j.runner
-	c := &child{job: j, memoryBytes: attempt.MemoryBytes}
+	c := &child{job: j, stage: attempt.Job.Stage, memoryBytes: attempt.MemoryBytes}
 	surplus := r.reuseOrMakeRoom(c)
 	closeAll(surplus)
 	if c.Container != nil {
@@ -43,7 +44,7 @@ func (r *Runner) reuseOrMakeRoom(wanted *child) (surplus []*child) {
 	defer r.mu.Unlock()
 	surplus = r.takeIdle(func(c *child) bool { return !c.IsAlive() })
 	for i, c := range slices.Backward(r.idle) {
-		if c.job == wanted.job && c.memoryBytes == wanted.memoryBytes {
+		if c.job == wanted.job && c.stage == wanted.stage && c.memoryBytes == wanted.memoryBytes {
 			wanted.Container, r.idle = c.Container, slices.Delete(r.idle, i, i+1)
 			return surplus
 		}

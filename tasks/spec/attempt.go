@@ -84,10 +84,23 @@ type Report struct {
 	// Digest identifies a map's output. For a reduce it is the sum of
 	// InputDigest over the map outputs that it used.
 	Digest uint64
-	// Output is the staged part file.
-	Output fsys.Entry
+	// Files are the staged output files. Any task may have some.
+	Files []OutputFile `cbor:",omitempty"`
+	// Status is what the task last said that it was doing.
+	Status string `cbor:",omitempty"`
+	// Cause goes with the Error of an attempt that failed in its process.
+	Cause *Cause `cbor:",omitempty"`
 	// Unfetchable lists the maps whose output this reduce could not get.
 	Unfetchable []AttemptID `cbor:",omitempty"`
+}
+
+// MaxTaskFiles is how many output files one attempt may write.
+const MaxTaskFiles = 10_000
+
+// OutputFile is a staged file, and its path inside the job's output.
+type OutputFile struct {
+	Name  string
+	Entry fsys.Entry
 }
 
 // MapOutput says where a finished map's output is.

@@ -45,14 +45,14 @@ func (t *Tracker) start(j *job, assignment spec.Assignment) {
 		defer t.mu.Unlock()
 		switch report := &a.report; {
 		case err == nil:
-			report.Outcome, report.Counters, report.Output, report.Digest = spec.AttemptSucceeded, result.Counters, result.Output, result.InputDigest
+			report.Outcome, report.Counters, report.Files, report.Digest = spec.AttemptSucceeded, result.Counters, result.Files, result.InputDigest
 			if task.ID.Kind == spec.Map && !task.Job.MapOnly {
 				report.Digest, j.ownOutputs[task.ID] = result.MapOutput.Digest, result.MapOutput
 			}
 		case isExcused || a.ctx.Err() != nil:
 			report.Outcome, report.Error = spec.AttemptLost, excerptOf(err)
 		default:
-			report.Outcome, report.Error = spec.AttemptFailed, excerptOf(err)
+			report.Outcome, report.Error, report.Cause = spec.AttemptFailed, excerptOf(err), spec.CauseOf(err)
 		}
 		j.running--
 		t.shareSlots()

@@ -53,6 +53,7 @@ func (a *attempt) fetchAll(inbox *shuffle.Inbox) (used []spec.MapOutput, err err
 			states[queue[0]], used[queue[0]], queue = fetching, output, queue[1:]
 			running.Go(func() { results <- a.fetch(ctx, inbox, output) })
 		}
+		a.isWaiting.Store(inFlight == 0)
 		select {
 		case <-ctx.Done():
 			return used, context.Cause(ctx)

@@ -19,8 +19,14 @@ type Program interface {
 type TaskContext struct {
 	Job *spec.Job
 	ID  spec.AttemptID
-	// Dir is the attempt's own scratch folder.
-	Dir string
+	// Dir is the attempt's own scratch folder. WorkDir, which has the side
+	// files, is its own too, and is the process's current folder.
+	Dir, WorkDir string
+	*Pulse
+	// Create starts a file of the job's output, by its path in there. No other
+	// task may use that name. It and its files are for one goroutine at a time.
+	// The first file is the fastest.
+	Create func(name string, packing Packing) (OutputFile, error)
 	// Counters are for the goroutine that runs the task.
 	Counters spec.Counters
 }
@@ -53,5 +59,5 @@ func (s Shuffling) partitioner(job *spec.Job) shuffle.Partitioner {
 }
 
 func (a *attempt) newContext() *TaskContext {
-	return &TaskContext{Job: &a.Job, ID: a.ID, Dir: a.Dir, Counters: a.result.Counters}
+	return &TaskContext{Job: &a.Job, ID: a.ID, Dir: a.Dir, WorkDir: a.WorkDir, Pulse: &a.Pulse, Create: a.files.create, Counters: a.result.Counters}
 }

@@ -23,7 +23,7 @@ const (
 const (
 	// NextTask takes the child's ProtocolVersion, and waits for a task.
 	NextTask rpc.Method[int, Task]             = "next"
-	Progress rpc.Method[float64, rpc.Empty]    = "progress"
+	Progress rpc.Method[Beat, rpc.Empty]       = "progress"
 	Finish   rpc.Method[Result, rpc.Empty]     = "finish"
 	OpenPart rpc.Method[InputRange, LocalPart] = "input.open"
 	ReadPart rpc.StreamMethod[InputRange]      = "input.read"
@@ -34,16 +34,32 @@ const (
 	OpenMap     rpc.Method[spec.MapOutput, LocalMap]  = "maps.open"
 	FetchMap    rpc.StreamMethod[spec.MapOutput]      = "maps.fetch"
 	BlameMap    rpc.Method[spec.AttemptID, rpc.Empty] = "maps.blame"
-	StoreOutput rpc.Method[shuffle.Span, rpc.Empty]   = "output.store"
+	StoreOutput rpc.Method[OutputChunk, rpc.Empty]    = "output.store"
 )
 
 // Task is one attempt as its child sees it.
 type Task struct {
 	spec.Assignment
 	Job spec.Job
-	// Dir is the attempt's own scratch folder.
-	Dir         string
-	MemoryBytes int64
+	// Dir is the attempt's own scratch folder, and WorkDir the one for the job's code.
+	Dir, WorkDir string
+	// MemoryBytes sizes the engine's buffers. AllowedBytes, which is no less,
+	// is for those and all else in the task's processes.
+	MemoryBytes, AllowedBytes int64
+}
+
+// Beat is a running task's news since its last one.
+type Beat struct {
+	Fraction float64
+	Status   string
+	IsAlive  bool
+}
+
+// OutputChunk is the next bytes of an output file, as they lie in the window.
+type OutputChunk struct {
+	Span shuffle.Span
+	// Ends is the file's name, if these are its last bytes.
+	Ends string
 }
 
 // ErrInputLost marks the failure of a reduce that got damaged map output.
@@ -52,7 +68,11 @@ const ErrInputLost rpc.Kind = "a map must run again"
 // Result is how an attempt ended in its child.
 type Result struct {
 	Failure  rpc.Failure
+	Cause    *spec.Cause
 	Counters spec.Counters
+	Status   string
+	// HadChildren means that this process has started others, which may still run.
+	HadChildren bool
 
 	MapOutput   shuffle.Output
 	InputDigest uint64

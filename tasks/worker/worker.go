@@ -7,12 +7,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"net"
 	"os"
 	"runtime/debug"
-	"sync/atomic"
-	"time"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/shuffle"
@@ -77,9 +74,10 @@ func (w *worker) dial(context.Context, rpc.Lane) (net.Conn, error) {
 type attempt struct {
 	*worker
 	Task
-	ctx      context.Context
-	result   Result
-	progress atomic.Uint64 // the bits of a float64
+	Pulse
+	ctx    context.Context
+	result Result
+	files  *outputFiles
 }
 
 func (w *worker) run(ctx context.Context, task Task) Result {
@@ -87,11 +85,16 @@ func (w *worker) run(ctx context.Context, task Task) Result {
 	defer cancel()
 	a := &attempt{worker: w, Task: task, ctx: ctx, result: Result{Counters: spec.Counters{}}}
 	go a.reportProgress()
-	a.result.Failure = rpc.NewFailure(a.run())
+	a.files = a.newOutputFiles()
+	err := a.files.finish(a.run())
+	a.result.Failure, a.result.Cause, a.result.Status = rpc.NewFailure(err), spec.CauseOf(err), a.take().Status
 	return a.result
 }
 
 func (a *attempt) run() error {
+	if err := errors.Join(os.Chdir(a.WorkDir), os.Setenv("PWD", a.WorkDir)); err != nil {
+		return err
+	}
 	if a.shape == nil {
 		if err := a.setUp(); err != nil {
 			return err
@@ -129,26 +132,6 @@ func (a *attempt) setUp() error {
 	}
 	a.shape = &shape
 	return nil
-}
-
-func (a *attempt) setProgress(fraction float64) { a.progress.Store(math.Float64bits(fraction)) }
-
-// reportProgress also ends the process if its node is gone.
-func (a *attempt) reportProgress() {
-	ticker := time.NewTicker(spec.HeartbeatInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-a.ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		_, err := Progress.Call(a.ctx, a.node, math.Float64frombits(a.progress.Load()))
-		if errors.Is(err, rpc.ErrUnreachable) && a.ctx.Err() == nil {
-			fmt.Fprintln(os.Stderr, "the task cannot reach its node:", err)
-			os.Exit(1)
-		}
-	}
 }
 
 func (a *attempt) shuffleConfig(combine shuffle.Combiner) (shuffle.Config, error) {
