@@ -7,6 +7,8 @@ import (
 	"math"
 	"net"
 	"net/netip"
+	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -110,14 +112,24 @@ func sourceToward(ctx context.Context, addr string) (netip.Addr, error) {
 	return conn.LocalAddr().(*net.UDPAddr).AddrPort().Addr().Unmap(), nil
 }
 
+// defaultRoute matches a line of the kernel's table whose destination and mask are zero.
+var defaultRoute = regexp.MustCompile(`(?m)^(\S+)\t0{8}(?:\t\S+){5}\t0{8}\t`)
+
 // outwardIP guesses how other machines reach this one: by the way to a member,
-// else by its first IPv4 address, else by any.
+// else by its first IPv4 address, else by any. The interface of the default
+// route comes first, since others may be Docker's or a VPN's.
 func outwardIP(ctx context.Context, member string) netip.Addr {
 	if ip, err := sourceToward(ctx, member); err == nil && !ip.IsLoopback() {
 		return ip
 	}
 	best := netip.AddrFrom4([4]byte{127, 0, 0, 1})
 	interfaces, _ := net.Interfaces()
+	routes, _ := os.ReadFile("/proc/net/route")
+	if route := defaultRoute.FindSubmatch(routes); route != nil {
+		if outward, err := net.InterfaceByName(string(route[1])); err == nil {
+			interfaces = slices.Insert(interfaces, 0, *outward)
+		}
+	}
 	for _, each := range interfaces {
 		addrs, _ := each.Addrs()
 		for _, addr := range addrs {
