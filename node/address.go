@@ -98,6 +98,13 @@ func findAddresses(ctx context.Context, settings Settings, member string) (found
 	return found, nil
 }
 
+// isOnThisMachine is false for an IP:PORT that the machine has lost, as to a new DHCP lease.
+func isOnThisMachine(addr string) bool {
+	host, _, _ := net.SplitHostPort(addr)
+	own, _ := net.InterfaceAddrs()
+	return slices.ContainsFunc(own, func(each net.Addr) bool { return strings.HasPrefix(each.String(), host+"/") })
+}
+
 // sourceToward returns the local address that reaches addr. It sends nothing.
 func sourceToward(ctx context.Context, addr string) (netip.Addr, error) {
 	target, err := resolve(ctx, addr)

@@ -76,6 +76,10 @@ func (n *Node) prepare(ctx context.Context, config Config) (err error) {
 	if len(n.record.Seeds) > 0 {
 		member = n.record.Seeds[0]
 	}
+	n.record.ListenIsDefault = settings.Listen == "" || n.record.ListenIsDefault && config.Settings.Listen == ""
+	if n.record.ListenIsDefault && !isOnThisMachine(settings.Listen) {
+		settings.Listen = ""
+	}
 	if n.addresses, err = findAddresses(ctx, settings, member); err != nil {
 		return err
 	}

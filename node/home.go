@@ -51,6 +51,8 @@ type record struct {
 	// Seeds are the addresses that were last given to join.
 	Seeds    []string `json:"seeds,omitempty"`
 	Settings Settings `json:"settings"`
+	// ListenIsDefault means that the node chose Settings.Listen, and so may choose again.
+	ListenIsDefault bool `json:"listen_is_default,omitempty"`
 	// Peers are the last known addresses of some members, this node among them.
 	Peers []string `json:"peers,omitempty"`
 	// Recovery is the cluster's latest catalog.Recovery, encoded.
