@@ -164,7 +164,7 @@ func TestTinyBuffersGiveWhatANaiveRunGives(t *testing.T) {
 			var mapSide, reduceSide Stats
 			for seed := range uint64(8) {
 				r := rand.New(rand.NewPCG(seed, 1))
-				config := Config{Dir: t.TempDir(), Codec: codec.Codec(seed / 2 % 2), MergeFactor: 2 + r.IntN(3), MergeBytes: 1 << (15 + r.IntN(8)), SpillFraction: 0.3 + 0.7*r.Float64()}
+				config := Config{Dir: t.TempDir(), Codec: codec.Codec(seed / 2 % 4), MergeFactor: 2 + r.IntN(3), MergeBytes: 1 << (15 + r.IntN(8)), SpillFraction: 0.3 + 0.7*r.Float64()}
 				if seed%2 == 1 {
 					config.Combine = addCounts
 				}

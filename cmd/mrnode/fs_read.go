@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mrnode/mrnode/node/client"
-	"github.com/mrnode/mrnode/tasks/format"
+	"github.com/mrnode/mrnode/tasks/archive"
 )
 
 // readingCommands are the fs commands that change nothing, beside get, cat and ls.
@@ -49,7 +49,7 @@ func newTextCommand(cluster *clusterFlags) *cobra.Command {
 		Example: "  mrnode fs text '/logs/*.gz' | head",
 		Args:    takes(1, unlimited),
 		RunE: readEach(cluster, func(out io.Writer, file *client.File) error {
-			text, err := format.Decompress(file.Info.Path, file)
+			text, err := archive.Decompress(file.Info.Path, file)
 			if err == nil {
 				_, err = io.Copy(out, text)
 			}

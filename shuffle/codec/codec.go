@@ -4,6 +4,8 @@ package codec
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/golang/snappy"
 )
@@ -15,17 +17,19 @@ type Codec uint8
 const (
 	None Codec = iota
 	Snappy
+	Gzip
+	Zstd
 )
+
+// Names lists the codecs in the order of their numbers.
+func Names() []string { return []string{"none", "snappy", "gzip", "zstd"} }
 
 // Parse returns the codec of that name.
 func Parse(name string) (Codec, error) {
-	switch name {
-	case "none":
-		return None, nil
-	case "snappy":
-		return Snappy, nil
+	if number := slices.Index(Names(), name); number >= 0 {
+		return Codec(number), nil
 	}
-	return None, fmt.Errorf("unknown codec %q: use snappy or none", name)
+	return None, fmt.Errorf("unknown codec %q: use one of %s", name, strings.Join(Names(), ", "))
 }
 
 // MaxEncodedLen is the room that Encode may need for rawLen bytes.
@@ -39,32 +43,60 @@ func (c Codec) MaxEncodedLen(rawLen int) int {
 // Encode writes raw to dst and returns its length there and the codec that it
 // used: None, if compressing did not pay.
 func (c Codec) Encode(dst, raw []byte) (int, Codec) {
-	if c == Snappy {
-		if n := len(snappy.Encode(dst, raw)); n < len(raw) {
-			return n, Snappy
-		}
+	// What outgrows dst lands elsewhere, and is then too long to be used.
+	encoded := raw
+	switch c {
+	case Snappy:
+		encoded = snappy.Encode(dst, raw)
+	case Gzip:
+		encoded = appendGzip(dst[:0], raw)
+	case Zstd:
+		encoded = appendZstd(dst[:0], raw)
 	}
-	return copy(dst, raw), None
+	if len(encoded) >= len(raw) {
+		return copy(dst, raw), None
+	}
+	if &encoded[0] != &dst[0] {
+		copy(dst, encoded)
+	}
+	return len(encoded), c
 }
 
 var errWrongLength = errors.New("wrong decoded length")
 
 // Decode returns the rawLen bytes that stored holds. It may return stored
-// itself, or use *scratch, which it grows as needed.
+// itself, or use *scratch, which it grows as needed. Each encoding repeats the
+// length, so a damaged rawLen costs no memory.
 func (c Codec) Decode(scratch *[]byte, stored []byte, rawLen int) ([]byte, error) {
+	if c.decodedLen(stored) != rawLen {
+		return nil, errWrongLength
+	}
+	if c == None {
+		return stored, nil
+	}
+	*scratch = slices.Grow((*scratch)[:0], rawLen+zstdSlackBytes)[:rawLen]
+	switch c {
+	case Gzip:
+		return *scratch, decodeGzip(*scratch, stored)
+	case Zstd:
+		return decodeZstd(*scratch, stored)
+	}
+	return snappy.Decode(*scratch, stored)
+}
+
+// decodedLen returns -1 if stored does not say.
+func (c Codec) decodedLen(stored []byte) int {
 	switch c {
 	case None:
-		if len(stored) != rawLen {
-			return nil, errWrongLength
-		}
-		return stored, nil
+		return len(stored)
 	case Snappy:
-		if n, err := snappy.DecodedLen(stored); err != nil || n != rawLen {
-			return nil, errWrongLength
+		if n, err := snappy.DecodedLen(stored); err == nil {
+			return n
 		}
-		raw, err := snappy.Decode((*scratch)[:cap(*scratch)], stored)
-		*scratch = raw
-		return raw, err
+	case Gzip:
+		return gzipDecodedLen(stored)
+	case Zstd:
+		return zstdDecodedLen(stored)
 	}
-	return nil, fmt.Errorf("unknown codec %d", c)
+	return -1
 }

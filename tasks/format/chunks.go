@@ -1,12 +1,15 @@
 package format
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"strings"
 	"unsafe"
+
+	"github.com/mrnode/mrnode/tasks/archive"
 )
 
 const (
@@ -31,9 +34,10 @@ type chunks struct {
 	maxRecordBytes int
 
 	source  io.Reader
-	decoded bool // positions are not offsets in the stored file
+	decoded bool // source is a stream, and positions are not offsets in sec.Data
 
-	searchedBytes int // by a search in progress, whose reads grow with it
+	searchedBytes  int // by a search in progress, whose reads grow with it
+	leastReadBytes int
 
 	window
 	end int64 // records that start here or later are another section's
@@ -54,29 +58,46 @@ func newChunks(sec Section, maxRecordBytes, packetBytes int) chunks {
 	return chunks{sec: sec, packetBytes: packetBytes, maxRecordBytes: maxRecordBytes}
 }
 
-// open reports whether the section can hold records. If it starts the file, the
-// window is then at the first record; otherwise the caller has to seek.
+// open reports whether the section can hold records of text. If it starts the
+// file, the window is then at the first; otherwise the caller has to seek.
 func (c *chunks) open() bool {
-	c.end = min(c.sec.End, c.sec.Size)
-	compressed := !Splittable(c.sec.Name)
-	if c.sec.Start > 0 {
-		return !compressed && c.sec.Start < c.end && !c.isUTF16()
-	}
-	if c.end <= 0 && c.sec.Size > 0 {
+	if c.err = checkIsText(c.sec.Name); c.err != nil || !c.openBytes() {
 		return false
 	}
-	if !compressed {
-		c.seek(0)
-		c.require(2)
+	if c.sec.Start > 0 {
+		return !c.isUTF16()
 	}
-	if compressed || hasUTF16Mark([]byte(c.text[:min(2, len(c.text))])) {
+	if c.require(2) && hasUTF16Mark(c.text) {
+		c.source = fromUTF16(io.MultiReader(strings.NewReader(c.text), c.source))
 		c.window, c.decoded, c.end = window{}, true, math.MaxInt64
-		var err error
-		if c.source, err = decode(c.sec, c.packetBytes); err != nil {
-			c.failRead(err)
-		}
 	}
 	c.skipMark()
+	return c.err == nil
+}
+
+// openBytes is open for a file in which no bytes are special.
+func (c *chunks) openBytes() bool {
+	var codec *archive.Codec
+	var err error
+	if c.sec, codec, err = c.sec.Resolve(); err != nil {
+		c.failRead(err)
+		return false
+	}
+	c.end = min(c.sec.End, c.sec.Size)
+	switch {
+	case c.sec.Start > 0:
+		return codec == nil && c.sec.Start < c.end
+	case c.end <= 0 && c.sec.Size > 0:
+		return false
+	case codec == nil:
+		c.seek(0)
+		return c.err == nil
+	}
+	stored := &storedBytes{data: c.sec.Data, size: c.sec.Size}
+	c.decoded, c.end = true, math.MaxInt64
+	if c.source, err = codec.NewReader(bufio.NewReaderSize(stored, int(min(packetsPerChunk*int64(c.packetBytes), c.sec.Size)))); err != nil {
+		c.failRead(err)
+	}
 	return c.err == nil
 }
 
@@ -94,7 +115,7 @@ func (c *chunks) isUTF16() bool {
 		c.failRead(err)
 		return true
 	}
-	return hasUTF16Mark(head[:])
+	return hasUTF16Mark(string(head[:]))
 }
 
 // seek moves to a position of a file that is not decoded.
@@ -134,7 +155,11 @@ func (c *chunks) fill() bool {
 		return false
 	}
 	kept := c.text[c.next:]
-	chunk := make([]byte, len(kept)+c.nextReadBytes(len(kept)))
+	readBytes := c.nextReadBytes(len(kept))
+	if c.eof = readBytes <= 0; c.eof {
+		return false
+	}
+	chunk := make([]byte, len(kept)+readBytes)
 	filled := copy(chunk, kept)
 	for filled < len(chunk) && !c.eof {
 		n, err := c.source.Read(chunk[filled:])
@@ -161,7 +186,7 @@ func (c *chunks) nextReadBytes(keptBytes int) int {
 		want = min(want, max(from, c.sec.Size, packet/16))
 	}
 	// Doubling keeps the copying of a long record linear, and the limit bounds it.
-	want = max(want, int64(min(keptBytes, c.maxRecordBytes-keptBytes)), 1)
+	want = max(want, int64(min(keptBytes, c.maxRecordBytes-keptBytes)), int64(c.leastReadBytes), 1)
 	want = max(want, min(int64(c.searchedBytes), packetsPerSearch*packet))
 	if c.decoded {
 		return int(want)
@@ -169,41 +194,30 @@ func (c *chunks) nextReadBytes(keptBytes int) int {
 	return int(min((want+packet-1)/packet*packet, c.sec.Size-from))
 }
 
-// where describes a position for a message.
-func (c *chunks) where(position int64) string {
-	if c.decoded {
-		return fmt.Sprintf("%s, byte %d of its decoded text", c.sec.Name, position)
+// bad describes the record at a position.
+func (c *chunks) bad(position int64, record string, cause error) *BadRecord {
+	place := fmt.Sprint("byte ", position)
+	if c.decoded || !Splittable(c.sec.Name) {
+		place += " once decoded"
 	}
-	return fmt.Sprintf("%s, byte %d", c.sec.Name, position)
+	return &BadRecord{File: c.sec.Name, Position: place, Record: record, Cause: cause}
 }
 
 func (c *chunks) failRead(err error) {
-	switch {
-	case Splittable(c.sec.Name):
+	if Splittable(c.sec.Name) {
 		c.err = fmt.Errorf("read %s: %w", c.sec.Name, err)
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		c.err = fmt.Errorf("decompress %s: %w: the archive is truncated; copy it again", c.sec.Name, err)
-	default:
+	} else {
 		c.err = fmt.Errorf("decompress %s: %w", c.sec.Name, err)
 	}
 }
 
-// refuse ends the reading because of a malformed record.
+// refuse ends the reading because of a record that cannot be skipped.
 func (c *chunks) refuse(position int64, record string, cause error) {
-	c.err = fmt.Errorf("%s: record %s: %w", c.where(position), Excerpt(record), cause)
+	c.err = c.bad(position, record, cause)
 }
 
 func (c *chunks) tooLong(advice string) error {
-	return fmt.Errorf("%w: the limit is %d bytes; raise it, or %s", ErrRecordTooLong, c.maxRecordBytes, advice)
-}
-
-// Excerpt quotes the start of a record, for a message of one line.
-func Excerpt(record string) string {
-	const maxBytes = 100
-	if len(record) > maxBytes {
-		return fmt.Sprintf("%q...", record[:maxBytes])
-	}
-	return fmt.Sprintf("%q", record)
+	return fmt.Errorf("%w: the limit is %d bytes; raise it with -D mrnode.record.max.bytes=N, or %s", ErrRecordTooLong, c.maxRecordBytes, advice)
 }
 
 // skipToLine moves to the first line that starts at or after a position above
@@ -220,6 +234,26 @@ func (c *chunks) skipToLine(position int64) bool {
 		c.next = len(c.text)
 	}
 	return false
+}
+
+// takeLine consumes the line at the current position, unless it is over the limit.
+func (c *chunks) takeLine() (line string, ok bool) {
+	for c.err == nil {
+		rest := c.text[c.next:]
+		switch line = rest[:lineBytes(rest)]; {
+		case len(line) > c.maxRecordBytes:
+			return "", false
+		case len(line) < len(rest):
+			c.next += len(line)
+			c.skipLineEnd()
+			return line, true
+		case c.eof:
+			c.next += len(line)
+			return line, true
+		}
+		c.fill()
+	}
+	return "", false
 }
 
 // finder remembers where a byte next occurs in a window, which saves searching

@@ -22,7 +22,7 @@ type CSVOptions struct {
 	// NoQuoting makes quotes plain text, as they are in some TSV files.
 	NoQuoting bool
 
-	// Ragged admits rows with more or fewer fields than the first; a missing field
+	// Ragged admits rows with more or fewer fields than the header; a missing field
 	// is empty. By default they are refused, since a stray separator or a file cut
 	// short would otherwise be read as other values.
 	Ragged bool
@@ -168,7 +168,7 @@ func (c *CSV) nextOfAnyKind() bool {
 	base, size := in.base, len(in.text)
 	for !c.done && in.position() < in.end && in.require(1) {
 		c.last = in.position()
-		err := s.next(in, false)
+		isConsumed, err := c.nextRecord()
 		if err == nil && s.blank() {
 			continue
 		}
@@ -176,10 +176,9 @@ func (c *CSV) nextOfAnyKind() bool {
 			err = c.pickColumns()
 		}
 		if err != nil {
-			if in.err == nil {
-				in.refuse(c.last, s.record, err)
-			}
-			break
+			c.reject(isConsumed, err)
+			c.done = in.err != nil
+			continue
 		}
 		c.record = s.record
 		if in.base != base || len(in.text) != size {
@@ -194,10 +193,33 @@ func (c *CSV) nextOfAnyKind() bool {
 	return false
 }
 
+// nextRecord consumes a record. If bad records may be skipped, one with faulty
+// quoting is taken to be its first line, so that it swallows no good rows.
+func (c *CSV) nextRecord() (isConsumed bool, err error) {
+	if err = c.scanner.next(&c.in, false); err == nil || c.in.sec.Skip == nil {
+		return err == nil, err
+	}
+	line, ok := c.in.takeLine()
+	if ok {
+		c.scanner.record = line
+	}
+	return ok, err
+}
+
+func (c *CSV) reject(isConsumed bool, cause error) {
+	switch in := &c.in; {
+	case in.err != nil:
+	case isConsumed || !errors.Is(cause, ErrRecordTooLong) && in.sec.Skip == nil:
+		in.err = in.sec.Reject(in.bad(c.last, c.scanner.record, cause))
+	default:
+		in.refuse(c.last, c.scanner.record, cause)
+	}
+}
+
 func (c *CSV) pickColumns() error {
 	fields := c.scanner.fields
 	if len(fields) != c.layout.width && !c.ragged {
-		return fmt.Errorf("it has %d field(s) where the first row has %d; put quotes around a field that holds %q, or allow ragged rows",
+		return fmt.Errorf("it has %d field(s) where the file's rows have %d; put quotes around a field that holds %q, or allow ragged rows",
 			len(fields), c.layout.width, c.layout.separator)
 	}
 	for i, column := range c.layout.columns {
@@ -216,8 +238,8 @@ func (c *CSV) pickColumns() error {
 // Err returns the error that ended the reading early, if there was one.
 func (c *CSV) Err() error { return c.in.err }
 
-// Where names the file, byte position and text of the last row, for a message.
-func (c *CSV) Where() string { return c.in.where(c.last) + ": record " + Excerpt(c.record) }
+// Bad describes the last row as a bad record.
+func (c *CSV) Bad(cause error) *BadRecord { return c.in.bad(c.last, c.record, cause) }
 
 // Separator returns the byte between this file's fields.
 func (c *CSV) Separator() byte { return c.layout.separator }

@@ -94,6 +94,43 @@ func TestAnyFileIsReadAlikeOrRefusedAtEverySplitSize(t *testing.T) {
 	}
 }
 
+// readSkipping returns the rows, and the bad records with their positions.
+func readSkipping(secs []Section, limit, packetBytes int, opts CSVOptions) (rows [][]string, bad []string, err error) {
+	for i := range secs {
+		secs[i].Skip = func(record *BadRecord) error {
+			bad = append(bad, record.Position+": "+record.Record)
+			return nil
+		}
+	}
+	rows, err = readRows(secs, limit, packetBytes, opts)
+	return rows, bad, err
+}
+
+func TestTheSameRecordsAreSkippedAtEverySplitSize(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 5))
+	pieces := []string{`"`, "\n", "\"\n", ",", `",`, `,"`, "a", "b\r\n", "\r", "plain,row\n"}
+	opts := CSVOptions{Columns: []string{"x", "y"}, Separator: ','}
+	for round := range 2000 {
+		text, limit := "x,y\n"+randomText(random, pieces[:2+random.IntN(len(pieces)-1)], 20), []int{0, 12}[round%2]
+		want, wantBad, wantErr := readSkipping([]Section{whole("f", text)}, limit, storePacketBytes, opts)
+		for splitBytes := 1; splitBytes <= len(text); splitBytes++ {
+			got, bad, err := readSkipping(sections("f", text, splitBytes), limit, []int{1, 5, 16, 4096}[(splitBytes+round)%4], opts)
+			if (err == nil) != (wantErr == nil) || err == nil && (!sameRows(got, want) || !slices.Equal(bad, wantBad)) {
+				t.Fatalf("%q in splits of %d, limit %d:\ngot  %q, %q, %v\nwant %q, %q, %v", text, splitBytes, limit, got, bad, err, want, wantBad, wantErr)
+			}
+		}
+	}
+}
+
+func TestABadRecordTakesNoGoodRowWithIt(t *testing.T) {
+	text := "x,y,z\n\"a,1\nb,2\n\"c\nd\",3\n\"e\"f,4\ng,5\n\"h,6\ni,7"
+	rows, bad, err := readSkipping([]Section{whole("f", text)}, 0, storePacketBytes, CSVOptions{Columns: []string{"1", "2"}})
+	want := `[["b" "2"] ["c\nd" "3"] ["g" "5"] ["i" "7"]] ["byte 0: x,y,z" "byte 6: \"a,1" "byte 23: \"e\"f,4" "byte 34: \"h,6"]`
+	if got := fmt.Sprintf("%q %q", rows, bad); err != nil || got != want {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
 func TestLayouts(t *testing.T) {
 	byName, byNumber := CSVOptions{Columns: []string{"city", "Total"}}, CSVOptions{Columns: []string{"1", "2"}}
 	for _, c := range []struct {
@@ -135,7 +172,7 @@ func TestCompressedCSV(t *testing.T) {
 
 func TestRefusalsNameThePlaceAndTheCause(t *testing.T) {
 	for _, c := range []struct{ text, columns, want string }{
-		{"k,v\na,1,5\n", "k v", `f, byte 4: record "a,1,5": it has 3 field(s) where the first row has 2`},
+		{"k,v\na,1,5\n", "k v", `f, byte 4: record "a,1,5": it has 3 field(s) where the file's rows have 2`},
 		{"k,v,w\na,1", "k v", `f, byte 6: record "a,1": it has 2 field(s)`},
 		{"k,v\n\"a\"b,1\nc,2\n", "k v", `f, byte 4: record "\"a\"b,1": text follows the closing quote`},
 		{"k,v\na,1\n\"b,2\n", "k v", `f, byte 8: record "\"b,2\n": a quoted field is never closed`},

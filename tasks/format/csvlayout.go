@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 const (
@@ -145,16 +146,18 @@ func (s *scanner) names() []string {
 }
 
 // matchColumns returns nil if names is not a header with all the wanted columns.
-// A name in the same letter case is preferred to one in another, and that to
-// reading a number as a position.
+// The closest spelling of a name is preferred, and any to reading a number as a position.
 func matchColumns(wanted, names []string) (columns []int, ambiguous error) {
 	for _, column := range wanted {
 		column = strings.TrimSpace(column)
-		matches := func(name string) bool { return name == column }
-		if !slices.Contains(names, column) {
-			matches = func(name string) bool { return strings.EqualFold(name, column) }
+		index := -1
+		var matches func(name string) bool
+		for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold, SameName} {
+			matches = func(name string) bool { return same(name, column) }
+			if index = slices.IndexFunc(names, matches); index >= 0 {
+				break
+			}
 		}
-		index := slices.IndexFunc(names, matches)
 		if index < 0 {
 			index = columnNumber(column) - 1
 		} else if slices.ContainsFunc(names[index+1:], matches) {
@@ -166,6 +169,19 @@ func matchColumns(wanted, names []string) (columns []int, ambiguous error) {
 		columns = append(columns, index)
 	}
 	return columns, ambiguous
+}
+
+// SameName reports whether two column names differ only in letter case and in
+// what is between their words, as UnitPrice, unit_price and "Unit price" do.
+func SameName(a, b string) bool {
+	dropGap := func(r rune) rune {
+		if r == '_' || r == '-' || unicode.IsSpace(r) {
+			return -1
+		}
+		return r
+	}
+	a, b = strings.Map(dropGap, a), strings.Map(dropGap, b)
+	return a != "" && strings.EqualFold(a, b)
 }
 
 // withoutHeader takes the separator that gives each of the first rows all the
@@ -183,16 +199,16 @@ func (h head) withoutHeader() (layout, error) {
 		if err != nil || len(widths) == 0 {
 			return layout{}, err
 		}
-		fit := 0
+		fit, usual := 0, mostFrequent(widths)
 		switch narrowest := slices.Min(widths); {
 		case narrowest >= needed && narrowest == slices.Max(widths):
 			fit = 3
 		case narrowest >= needed:
 			fit = 2
-		case widths[0] >= needed:
-			fit = 1 // a later row will be refused, with its position
+		case usual >= needed:
+			fit = 1 // some row will be refused, with its position
 		}
-		candidate := layout{separator: s.separator, width: max(1, widths[0]), columns: columns}
+		candidate := layout{separator: s.separator, width: max(1, usual), columns: columns}
 		if fit > bestFit {
 			best, bestFit, rival = candidate, fit, layout{}
 		} else if fit == bestFit && fit > 0 {
@@ -205,8 +221,24 @@ func (h head) withoutHeader() (layout, error) {
 	return best, nil
 }
 
+// mostFrequent prefers the earlier of two widths, and any to a malformed row's.
+func mostFrequent(widths []int) (usual int) {
+	counts := map[int]int{}
+	for _, width := range widths {
+		if width > 0 {
+			counts[width]++
+		}
+	}
+	for _, width := range widths {
+		if counts[width] > counts[usual] {
+			usual = width
+		}
+	}
+	return usual
+}
+
 // widths returns the number of fields in each of the first rows that are not
-// blank. A malformed row counts as 0, and is the last.
+// blank. A malformed line counts as 0.
 func (h head) widths(s *scanner) ([]int, error) {
 	var widths []int
 	for rest := h.text; len(widths) < headRows && (rest != "" || !h.final); {
@@ -217,7 +249,7 @@ func (h head) widths(s *scanner) ([]int, error) {
 		case errors.Is(err, errIncomplete):
 			return widths, nil
 		case err != nil:
-			return append(widths, 0), nil
+			widths, n = append(widths, 0), lineBytes(rest)
 		case !s.blank():
 			widths = append(widths, len(s.fields))
 		}

@@ -12,6 +12,10 @@ import "strings"
 // was the true reading, the file is malformed, and the section that owns its
 // first bad record has read everything before that rightly and reports it. So a
 // file is either read exactly or refused, at every split size.
+//
+// If bad records may be skipped, they rule nothing out: both readings pass over
+// them as the reader would, and soon meet. Only the rest of a quoted field must
+// still be well-formed, since a malformed record ends with its first line.
 
 // seekRecord moves to the first record at or after the section's start, and
 // reports whether there is one. first is the position of the file's first record.
@@ -76,7 +80,7 @@ func (c *CSV) skipToQuote() bool {
 
 func (c *CSV) skipRecordsBefore(position int64) error {
 	for c.in.position() < position {
-		if err := c.scanner.next(&c.in, false); err != nil {
+		if isConsumed, err := c.nextRecord(); !isConsumed {
 			return err
 		}
 	}

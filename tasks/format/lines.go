@@ -86,5 +86,5 @@ func (l *Lines) survey() {
 // Err returns the error that ended the reading early, if there was one.
 func (l *Lines) Err() error { return l.in.err }
 
-// Where names the file and byte position of the last line, for a message.
-func (l *Lines) Where() string { return l.in.where(l.last) }
+// Bad describes the last line, which the caller passes back, as a bad record.
+func (l *Lines) Bad(line string, cause error) *BadRecord { return l.in.bad(l.last, line, cause) }

@@ -13,6 +13,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/mrnode/mrnode/tasks/archive"
 )
 
 // The standard library cannot write bzip2. These hold "one\ntw" and "o\r\nthree".
@@ -38,6 +40,14 @@ func gzipped(text string) string {
 
 func inUTF16(text string, order unicode.Endianness) string {
 	return must(unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text))
+}
+
+func seekable(text string, frameBytes int) string {
+	var stored bytes.Buffer
+	w := archive.NewSplittableWriter(&stored, frameBytes)
+	must(io.WriteString(w, text))
+	must(0, w.Close())
+	return stored.String()
 }
 
 func sections(name, content string, splitBytes int) []Section {
@@ -110,12 +120,33 @@ func TestEachLineIsReadOnceAtEverySplitSize(t *testing.T) {
 	}
 }
 
+func TestSeekableZstdIsSharedOutAtEverySplitSize(t *testing.T) {
+	random := rand.New(rand.NewPCG(4, 4))
+	for range 12 {
+		text := "k,v\n" + randomText(random, []string{"a,1\n", "\"b\n,\",2\r\n", "\n"}, 12) + strings.Repeat("c,3\n", 5)
+		stored, opts := seekable(text, 5+random.IntN(12)), CSVOptions{Columns: []string{"v", "k"}}
+		wantRows := must(readRows([]Section{whole("f", text)}, 0, 8, opts))
+		for splitBytes := 8; splitBytes <= len(stored); splitBytes++ {
+			secs := sections("f.ZST", stored, splitBytes)
+			lines, rows := must(readLines(secs, 0, 8)), must(readRows(secs, 0, 8, opts))
+			if !slices.Equal(lines, naiveLines(text)) || !sameRows(rows, wantRows) {
+				t.Fatalf("%q in splits of %d: got %q and %q", text, splitBytes, lines, rows)
+			}
+		}
+		if first := must(readLines(sections("f.zst", stored, 8)[:1], 0, 8)); len(first) == len(naiveLines(text)) {
+			t.Errorf("the first section read all of %q", text)
+		}
+	}
+}
+
 func TestEncodedFilesReadAsTheSameText(t *testing.T) {
 	const text = "naïve 上\r\n\n😀 last"
 	for name, content := range map[string]string{
 		"little.txt": inUTF16(text, unicode.LittleEndian),
 		"big.txt":    inUTF16(text, unicode.BigEndian),
 		"wide.gz":    gzipped(inUTF16(text, unicode.LittleEndian)),
+		"wide.zst":   seekable(inUTF16(text, unicode.BigEndian), 3),
+		"joined.zst": seekable(text[:9], 4) + seekable(text[9:], 4),
 		"marked.dz":  gzipped(utf8Mark + text),
 	} {
 		for splitBytes := 1; splitBytes <= len(content); splitBytes++ {
@@ -205,15 +236,15 @@ func TestFileThatShrankIsAnError(t *testing.T) {
 	}
 }
 
-func TestWhereNamesTheLastLine(t *testing.T) {
+func TestBadNamesTheLastLine(t *testing.T) {
 	for want, sec := range map[string]Section{
-		"f, byte 4":                        whole("f", "one\ntwo\n"),
-		"f.gz, byte 5 of its decoded text": whole("f.gz", gzipped("one\r\ntwo")),
+		"f, byte 4":                 whole("f", "one\ntwo\n"),
+		"f.gz, byte 5 once decoded": whole("f.gz", gzipped("one\r\ntwo")),
 	} {
 		lines := NewLines(sec, 0)
 		lines.Next()
 		lines.Next()
-		if got := lines.Where(); got != want {
+		if got := lines.Bad("two", nil).Error(); !strings.HasPrefix(got, want+`: record "two"`) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

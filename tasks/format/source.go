@@ -1,11 +1,11 @@
 package format
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"path"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 )
@@ -35,30 +35,21 @@ func (s *storedBytes) Read(p []byte) (int, error) {
 
 const utf8Mark = "\xef\xbb\xbf"
 
-func hasUTF16Mark(head []byte) bool {
-	return bytes.HasPrefix(head, []byte{0xff, 0xfe}) || bytes.HasPrefix(head, []byte{0xfe, 0xff})
+func hasUTF16Mark(head string) bool {
+	return strings.HasPrefix(head, "\xff\xfe") || strings.HasPrefix(head, "\xfe\xff")
 }
 
-// decode returns the text of a whole file that is compressed, in UTF-16, or both.
-func decode(sec Section, packetBytes int) (io.Reader, error) {
-	stored := &storedBytes{data: sec.Data, size: sec.Size}
-	text := bufio.NewReaderSize(stored, int(min(int64(packetBytes), sec.Size)))
-	if decompress := decompressorFor(sec.Name); decompress != nil {
-		if sec.Size == 0 {
-			return nil, io.ErrUnexpectedEOF
-		}
-		content, err := decompress(text)
-		if err != nil {
-			return nil, err
-		}
-		text = bufio.NewReader(content)
+func fromUTF16(marked io.Reader) io.Reader {
+	return unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Reader(marked)
+}
+
+// checkIsText refuses the files that would otherwise be read as lines of noise.
+func checkIsText(name string) error {
+	switch suffix := strings.ToLower(path.Ext(name)); suffix {
+	case ".xz", ".lzma", ".lz4", ".zip", ".7z", ".rar", ".tgz", ".lzo_deflate":
+		return fmt.Errorf("%s: jobs do not read %s archives; unpack it, or compress it with gzip or zstd", name, suffix)
+	case ".parquet", ".orc", ".avro", ".xlsx":
+		return fmt.Errorf("%s: this job reads text, and a %s file is not text; leave it out of the input, or convert it", name, suffix)
 	}
-	head, err := text.Peek(2)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	if hasUTF16Mark(head) {
-		return unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Reader(text), nil
-	}
-	return text, nil
+	return nil
 }
