@@ -24,7 +24,7 @@ func NewLines(sec Section, maxRecordBytes int) *Lines {
 
 func newLines(in chunks) *Lines {
 	l := &Lines{in: in}
-	l.done = !l.in.open() || in.sec.Start > 0 && !l.in.skipToLine(in.sec.Start)
+	l.done = !l.in.open() || l.in.sec.Start > 0 && !l.in.skipToLine(l.in.sec.Start)
 	if !l.done {
 		// A byte order mark counts as the start of the first line.
 		l.in.end = max(l.in.end, l.in.position()+1)
