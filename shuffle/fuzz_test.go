@@ -41,7 +41,7 @@ func (e endless) ReadAt(p []byte, offset int64) (int, error) {
 
 func FuzzBlocks(f *testing.F) {
 	raw := soundRecords()
-	for used := range codec.Snappy + 1 {
+	for used := range codec.Zstd + 1 {
 		block, _ := appendBlock(nil, raw, used)
 		fuzztest.Seed(f, slices.Concat(block, block))
 	}

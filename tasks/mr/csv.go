@@ -1,12 +1,8 @@
 package mr
 
-import (
-	"fmt"
+import "github.com/mrnode/mrnode/tasks/format"
 
-	"github.com/mrnode/mrnode/tasks/format"
-)
-
-// CSV says which columns of CSV or TSV files to read. Only Columns is needed.
+// CSV says which columns of CSV or TSV files to read. [MapCSV] needs only Columns.
 type CSV struct {
 	// Columns are header names in any letter case, or numbers from 1. If all are
 	// numbers the files have no header. Otherwise the header is the first row
@@ -20,10 +16,18 @@ type CSV struct {
 	// NoQuoting makes quotes plain text, as they are in some TSV files.
 	NoQuoting bool
 
-	// Ragged admits rows with more or fewer fields than the first; a missing
-	// field is empty. By default such a row fails the job, since a stray
+	// Ragged admits rows with more or fewer fields than the header; a missing
+	// field is empty. By default such a row is a bad record, since a stray
 	// separator or a file cut short would otherwise be read as other values.
 	Ragged bool
+
+	// DecimalMark is '.' or ',', for the floats of [MapCSVStructs]. By default
+	// it is a point, and a number that suggests otherwise fails the job.
+	DecimalMark byte
+}
+
+func (c *CSV) options() format.CSVOptions {
+	return format.CSVOptions{Columns: c.Columns, Separator: c.Separator, NoQuoting: c.NoQuoting, Ragged: c.Ragged}
 }
 
 // Row is the chosen columns of one row. Like a line, it may be kept.
@@ -51,11 +55,13 @@ func (r *Row) Separator() byte { return r.separator }
 // hold separators and line breaks, and a large file is still read in parallel.
 // The job's flags or Setup may fill in csv, which is not read until then.
 func MapCSV[K, V any](csv *CSV, mapRow func(row Row, out *Emitter[K, V]) error) Mapper[K, V] {
-	return Mapper[K, V]{read: func(in *input, out *Emitter[K, V]) error {
-		rows := format.NewCSV(in.section, in.maxRecordBytes, format.CSVOptions(*csv))
+	return Mapper[K, V]{check: func() error { return csv.options().Validate() }, read: func(in *input, out *Emitter[K, V]) error {
+		rows := format.NewCSV(in.section, in.maxRecordBytes, csv.options())
 		row := Row{columns: int32(len(csv.Columns)), separator: rows.Separator()}
 		var spare []string
+		pulse := in.task.Pulse
 		for ; in.left > 0 && out.err == nil; in.left-- {
+			pulse.Alive()
 			fields, ok := rows.Next()
 			if !ok {
 				return rows.Err()
@@ -72,7 +78,9 @@ func MapCSV[K, V any](csv *CSV, mapRow func(row Row, out *Emitter[K, V]) error) 
 				copy(row.others, fields[len(row.first):])
 			}
 			if err := mapRow(row, out); err != nil {
-				return fmt.Errorf("%s: %w", rows.Where(), err)
+				if err := in.fail(rows.Bad(err)); err != nil {
+					return err
+				}
 			}
 		}
 		return out.err

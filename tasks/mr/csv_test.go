@@ -8,12 +8,13 @@ import (
 	"testing"
 
 	"github.com/mrnode/mrnode/tasks/format"
+	"github.com/mrnode/mrnode/tasks/worker"
 )
 
 func mapCSVText(text string, csv *CSV, mapRow func(Row, *Emitter[None, None]) error) error {
 	size := int64(len(text))
 	section := format.Section{Name: "f.csv", Data: strings.NewReader(text), Size: size, End: size}
-	return MapCSV(csv, mapRow).read(&input{section: section, left: math.MaxInt64}, newEmitter[None, None]())
+	return MapCSV(csv, mapRow).read(&input{task: &worker.MapTask{TaskContext: &worker.TaskContext{Pulse: &worker.Pulse{}}}, section: section, left: math.MaxInt64}, newEmitter[None, None]())
 }
 
 func TestRowsMayBeKept(t *testing.T) {

@@ -30,7 +30,7 @@ func runMap[K, V any](t *testing.T, job Job[K, V], text string, memoryBytes int)
 		RecordsPerSection: math.MaxInt64,
 		Sorter:            shuffle.NewSorter(config, make([]byte, memoryBytes), 1, shuffle.ByHash(1)),
 		TableMemory:       make([]byte, memoryBytes),
-		TaskContext:       &worker.TaskContext{Job: &spec.Job{}, Counters: spec.Counters{}},
+		TaskContext:       &worker.TaskContext{Pulse: &worker.Pulse{}, Job: &spec.Job{}, Counters: spec.Counters{}},
 	}
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)

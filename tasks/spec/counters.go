@@ -45,6 +45,8 @@ var (
 
 	Spills      = Counter{ownGroup, "SPILLS"}
 	MergePasses = Counter{ownGroup, "MERGE_PASSES"}
+	// SkippedRecords are the bad records that were set aside.
+	SkippedRecords = Counter{ownGroup, "SKIPPED_RECORDS"}
 	// SpeculativeAttempts counts the twins of stragglers, and SpeculativeWins those that finished first.
 	SpeculativeAttempts = Counter{ownGroup, "SPECULATIVE_ATTEMPTS"}
 	SpeculativeWins     = Counter{ownGroup, "SPECULATIVE_WINS"}

@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/mrnode/mrnode/shuffle/codec"
+	"github.com/mrnode/mrnode/tasks/archive"
 )
 
 // Limits that a job is refused for passing.
@@ -44,8 +47,8 @@ func (f Fraction) isValid() bool { return f == Nothing || f >= 0 && f <= 1 }
 
 // The names of codecs.
 var (
-	ShuffleCodecs = []string{"none", "snappy", "gzip", "zstd"}
-	OutputCodecs  = []string{"none", "snappy", "gzip", "zstd", "deflate", "bzip2", "hadoop-snappy"}
+	ShuffleCodecs = codec.Names()
+	OutputCodecs  = append([]string{"none"}, archive.OutputCodecs()...)
 )
 
 // Settings tune the engine. The zero value of each field asks for its default.

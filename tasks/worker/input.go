@@ -21,7 +21,12 @@ const (
 // mapReadShare of a map's progress is reading; the rest is its last spill.
 const mapReadShare = 0.9
 
-func (a *attempt) eachSection(read func(spec.Piece, format.Section) error) error {
+func (a *attempt) eachSection(readSection func(spec.Piece, format.Section) error) error {
+	skip := a.newContext().Skipper()
+	read := func(piece spec.Piece, section format.Section) error {
+		section.Skip = skip
+		return readSection(piece, section)
+	}
 	pieces := a.Split.Pieces
 	input := inputProgress{attempt: a, total: max(1, a.Split.Bytes())}
 	for next := 0; next < len(pieces); {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/mrnode/mrnode/tasks/archive"
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
@@ -74,7 +75,13 @@ func (f *outputFiles) create(name string, packing Packing) (OutputFile, error) {
 }
 
 // outputEncoder returns the job's output codec, and its suffix.
-func (a *attempt) outputEncoder() (encoder, string) { return nil, "" }
+func (a *attempt) outputEncoder() (encoder, string) {
+	codec, _ := archive.ForOutput(a.Job.Settings.OutputCodec) // checked at submission
+	if codec == nil || !a.Job.IsLastStage() {
+		return nil, ""
+	}
+	return func(file io.Writer) (io.WriteCloser, error) { return codec.NewWriter(file), nil }, codec.Suffix()
+}
 
 func (f *outputFiles) openDirect(name string, encode encoder) (OutputFile, error) {
 	file := f.sender.open(name)
