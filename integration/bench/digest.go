@@ -61,7 +61,7 @@ func eachLine(path string, visit func(line string) error) error {
 	lines := format.NewLines(format.Section{Name: path, Data: file, Size: info.Size(), End: info.Size()}, 0)
 	for line, ok := lines.Next(); ok; line, ok = lines.Next() {
 		if err := visit(line); err != nil {
-			return fmt.Errorf("%s: %w", lines.Where(), err)
+			return fmt.Errorf("%s: %w", lines.Bad(line, nil).Position, err)
 		}
 	}
 	return lines.Err()
