@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 )
 
 const (
@@ -150,17 +149,13 @@ func (s *scanner) names() []string {
 func matchColumns(wanted, names []string) (columns []int, ambiguous error) {
 	for _, column := range wanted {
 		column = strings.TrimSpace(column)
-		index := -1
-		var matches func(name string) bool
-		for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold, SameName} {
-			matches = func(name string) bool { return same(name, column) }
-			if index = slices.IndexFunc(names, matches); index >= 0 {
-				break
-			}
+		index, isAmbiguous := FindColumn(names, column)
+		if index >= 0 && columnNumber(column) > 0 && names[index] != column {
+			index = -1 // the value -2 does not name column 2
 		}
 		if index < 0 {
 			index = columnNumber(column) - 1
-		} else if slices.ContainsFunc(names[index+1:], matches) {
+		} else if isAmbiguous {
 			ambiguous = fmt.Errorf("the header has two columns named %q; rename one, or give its number", column)
 		}
 		if index < 0 || index >= len(names) {
@@ -169,19 +164,6 @@ func matchColumns(wanted, names []string) (columns []int, ambiguous error) {
 		columns = append(columns, index)
 	}
 	return columns, ambiguous
-}
-
-// SameName reports whether two column names differ only in letter case and in
-// what is between their words, as UnitPrice, unit_price and "Unit price" do.
-func SameName(a, b string) bool {
-	dropGap := func(r rune) rune {
-		if r == '_' || r == '-' || unicode.IsSpace(r) {
-			return -1
-		}
-		return r
-	}
-	a, b = strings.Map(dropGap, a), strings.Map(dropGap, b)
-	return a != "" && strings.EqualFold(a, b)
 }
 
 // withoutHeader takes the separator that gives each of the first rows all the

@@ -1,0 +1,183 @@
+package mr
+
+import (
+	"encoding"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mrnode/mrnode/tasks/format"
+)
+
+// cellParser sets one variable, which is zero, from the text of a cell.
+type cellParser func(text string) error
+
+var (
+	errOtherMarks = errors.New("its comma or point may stand for decimals or for thousands; " +
+		"set CSV.DecimalMark, or read a column with thousands marks as a string")
+	errNotFloat   = errors.New("it is not a plain number")
+	errNotBoolean = errors.New("it is not true, false, yes, no, 1 or 0")
+	errNotISO     = errors.New("it is not a time such as 2026-01-02 or 2026-01-02T15:04:05Z; " +
+		"give another form in a tag such as `layout:\"02/01/2006\"`")
+)
+
+// bindCell returns nil for a type that has no text form.
+func bindCell(v reflect.Value, layout string, m *marks) cellParser {
+	_, hasMethod := v.Addr().Interface().(encoding.TextUnmarshaler)
+	switch {
+	case hasMethod:
+	case v.Kind() == reflect.String:
+		held := addressOf[string](v)
+		return func(text string) error { *held = text; return nil }
+	case isBytes(v.Type()):
+		held := addressOf[[]byte](v)
+		return func(text string) error { *held = []byte(text); return nil }
+	}
+	parse := bindTrimmedCell(v, layout, m)
+	if parse == nil {
+		return nil
+	}
+	return func(text string) error {
+		if strings.TrimSpace(text) == "" {
+			return nil
+		}
+		return parse(text)
+	}
+}
+
+// bindTrimmedCell is bindCell for text that is not blank, and whose outer spaces mean nothing.
+func bindTrimmedCell(v reflect.Value, layout string, m *marks) cellParser {
+	t := v.Type()
+	if format.IsTime(t) {
+		held := addressOf[time.Time](v)
+		return func(text string) (err error) {
+			*held, err = parseTime(strings.TrimSpace(text), layout)
+			return err
+		}
+	}
+	if held, hasMethod := v.Addr().Interface().(encoding.TextUnmarshaler); hasMethod {
+		return func(text string) error { return held.UnmarshalText([]byte(strings.TrimSpace(text))) }
+	}
+	switch {
+	case t.Kind() == reflect.Pointer:
+		return bindPointerCell(v, layout, m)
+	case t.Kind() == reflect.Bool:
+		held := addressOf[bool](v)
+		return func(text string) (err error) {
+			*held, err = parseBool(strings.TrimSpace(text))
+			return err
+		}
+	case t == reflect.TypeFor[time.Duration]():
+		held := addressOf[time.Duration](v)
+		return func(text string) (err error) {
+			*held, err = time.ParseDuration(strings.TrimSpace(text))
+			return err
+		}
+	case v.CanFloat():
+		bits := t.Bits()
+		return func(text string) error {
+			f, err := m.parseFloat(strings.TrimSpace(text), bits)
+			v.SetFloat(f)
+			return err
+		}
+	case v.CanInt(), v.CanUint():
+		return bindIntegerCell(v)
+	}
+	return nil
+}
+
+func bindIntegerCell(v reflect.Value) cellParser {
+	bits, isSigned := v.Type().Bits(), v.CanInt()
+	misfit := fmt.Errorf("it is not a plain whole number that fits %v", v.Type())
+	return func(text string) error {
+		if isSigned {
+			n, err := strconv.ParseInt(strings.TrimSpace(text), 10, bits)
+			if v.SetInt(n); err == nil {
+				return nil
+			}
+		} else if n, err := strconv.ParseUint(strings.TrimSpace(text), 10, bits); err == nil {
+			v.SetUint(n)
+			return nil
+		}
+		return misfit
+	}
+}
+
+func bindPointerCell(v reflect.Value, layout string, m *marks) cellParser {
+	target := reflect.New(v.Type().Elem()).Elem()
+	parse := bindCell(target, layout, m)
+	if parse == nil {
+		return nil
+	}
+	targets := format.NewSlab(target.Type())
+	return func(text string) error {
+		target.SetZero()
+		err := parse(text)
+		v.Set(targets.Copy(target))
+		return err
+	}
+}
+
+func parseBool(text string) (bool, error) {
+	for i, word := range [...]string{"false", "true", "0", "1", "no", "yes", "f", "t", "n", "y"} {
+		if strings.EqualFold(text, word) {
+			return i%2 == 1, nil
+		}
+	}
+	return false, errNotBoolean
+}
+
+func parseTime(text, layout string) (time.Time, error) {
+	if layout != "" {
+		return time.Parse(layout, text)
+	}
+	layouts := []string{time.DateOnly}
+	if day := len(time.DateOnly); len(text) > day && text[day] == ' ' {
+		layouts = []string{time.DateTime, "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05Z07", "2006-01-02 15:04:05Z0700", "2006-01-02 15:04"}
+	} else if len(text) > day {
+		layouts = []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04"}
+	}
+	for _, layout := range layouts {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t, nil
+		}
+	}
+	return time.Time{}, errNotISO
+}
+
+// marks is what is known about how a file writes numbers.
+type marks struct {
+	decimal byte // as the job states it, or 0
+	// Spreadsheets write semicolons where the comma is the decimal mark.
+	hasSemicolons bool
+}
+
+var (
+	mayBeThousands = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[-+]?[1-9]\d{0,2}\.\d{3}$`) })
+	showsOtherMark = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d,\d|\d\.\d{3}\.\d{3}(\D|$)`) })
+)
+
+func (m *marks) parseFloat(text string, bits int) (float64, error) {
+	plain := text
+	switch {
+	case m.decimal == ',' && strings.Contains(text, "."):
+		return 0, errOtherMarks
+	case m.decimal == ',':
+		plain = strings.Replace(text, ",", ".", 1)
+	case m.decimal == 0 && m.hasSemicolons && strings.HasSuffix(text[:max(0, len(text)-3)], ".") && mayBeThousands().MatchString(text):
+		return 0, errOtherMarks
+	}
+	f, err := strconv.ParseFloat(plain, bits)
+	switch {
+	case err == nil:
+		return f, nil
+	case m.decimal == 0 && showsOtherMark().MatchString(text):
+		return 0, errOtherMarks
+	}
+	return 0, errNotFloat
+}
