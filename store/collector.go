@@ -12,12 +12,12 @@ const collectRetry = 10 * time.Second
 
 // runCollector deletes the local blocks that the reaper's deletions missed:
 // while this node was away, or because they were still being written. It also
-// ends the time of what is in the trash, and of receipts.
+// ends the time of what is in the trash, of receipts, and of what jobs left.
 func (s *Store) runCollector() {
 	receipts := map[catalog.Shard]sighting{}
 	for wait := s.tuning.ReapInterval; s.pauseUnless(s.collectNow, wait); {
 		wait = s.tuning.CollectInterval
-		if err := errors.Join(s.expireTrash(), s.expireReceipts(receipts), s.collect()); err != nil {
+		if err := errors.Join(s.expireTrash(), s.expireReceipts(receipts), s.expireJobs(time.Now()), s.collect()); err != nil {
 			s.logger.Debug("the search for old trash and dead blocks was interrupted", "error", err)
 			wait = min(wait, collectRetry)
 		}

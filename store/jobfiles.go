@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"time"
 
 	"github.com/mrnode/mrnode/gossip/fault"
 	"github.com/mrnode/mrnode/store/catalog"
@@ -19,6 +20,15 @@ func (s *Store) Hold(ctx context.Context, job string, files []fsys.Entry) error 
 	if err := checkJob(job); err != nil {
 		return err
 	}
+	return s.hold(ctx, jobOwner(job), files)
+}
+
+// HoldUntil keeps files readable for up to an hour longer than asked.
+func (s *Store) HoldUntil(ctx context.Context, until time.Time, files []fsys.Entry) error {
+	return s.hold(ctx, timeOwner(until), files)
+}
+
+func (s *Store) hold(ctx context.Context, by owner, files []fsys.Entry) error {
 	for page := range slices.Chunk(files, 4*catalog.PageItems) {
 		var groups [][]catalog.Op
 		var paths []string
@@ -29,7 +39,7 @@ func (s *Store) Hold(ctx context.Context, job string, files []fsys.Entry) error 
 			}
 			for _, p := range parts {
 				alive := []catalog.Op{catalog.Check(p.Content.key()).IfPresent()}
-				groups, paths = append(groups, jobOwner(job).claim(alive, p.Content)), append(paths, file.Path)
+				groups, paths = append(groups, by.claim(alive, p.Content)), append(paths, file.Path)
 			}
 		}
 		held, err := s.catalog.CommitEach(ctx, groups)
@@ -80,12 +90,28 @@ func (s *Store) Publish(ctx context.Context, publication fsys.Publication) (fsys
 	}
 	fault.Reach(fault.JobCommitting, record.Job)
 	defer fault.Reach(fault.JobCommitted, record.Job)
-	version, err := s.change(ctx, "publish", []string{dir}, func(t *tree) error {
+	paths, inBin := []string{dir}, path.Join(binAt(publication.User, time.Now()), dir)
+	if publication.Overwrite {
+		paths = append(paths, inBin)
+	}
+	shard := hashShard(record.Job)
+	version, err := s.change(AsUser(ctx, publication.User), "publish", paths, func(t *tree) error {
 		t.ops = swapOps(record)
-		if err := t.createFolder(t.slot(dir), hashShard(record.Job), entryRecord{}); err != nil {
+		if old := t.slot(dir); publication.Overwrite && old.isFolder() {
+			if old.parent == nil || inTrash(dir) {
+				return pathError(t.op, dir, invalid("the root and the trash cannot be overwritten"))
+			}
+			if err := t.moveToTrash(old, t.slot(inBin)); err != nil {
+				return err
+			}
+		}
+		if err := t.createFolder(t.slot(dir), shard, entryRecord{}); err != nil {
 			return err
 		}
 		for name, parts := range files {
+			if err := t.ensureFolderIn(shard, t.slot(name).parent); err != nil {
+				return err
+			}
 			if err := t.linkFile(name, parts, defaultOptions); err != nil {
 				return err
 			}
@@ -103,6 +129,18 @@ func (s *Store) Publish(ctx context.Context, publication fsys.Publication) (fsys
 	return written(record, version, err)
 }
 
+// ensureFolderIn keeps a publication's new folders from drawing more shards
+// into its transaction.
+func (t *tree) ensureFolderIn(shard catalog.Shard, at *slot) error {
+	if at.record != nil {
+		return t.ensureFolder(at)
+	}
+	if err := t.ensureFolderIn(shard, at.parent); err != nil {
+		return err
+	}
+	return t.createFolder(at, shard, entryRecord{})
+}
+
 // stagedParts checks a publication's files, and returns their parts by path.
 func stagedParts(dir string, files map[string]fsys.Entry) (map[string][]part, error) {
 	byPath, used := map[string][]part{}, map[contentID]bool{}
@@ -111,7 +149,7 @@ func stagedParts(dir string, files map[string]fsys.Entry) (map[string][]part, er
 		if err != nil {
 			return nil, err
 		}
-		if !fs.ValidPath(name) || path.Base(full) != name {
+		if !fs.ValidPath(name) || name == "." {
 			return nil, pathError("publish", dir, invalid("%q is not a file name", name))
 		}
 		if byPath[full], err = partsOf(file); err != nil {
@@ -125,6 +163,21 @@ func stagedParts(dir string, files map[string]fsys.Entry) (map[string][]part, er
 		}
 	}
 	return byPath, nil
+}
+
+// Drop is Release for some of a job's files.
+func (s *Store) Drop(ctx context.Context, job string, files []fsys.Entry) error {
+	var ids []contentID
+	for _, file := range files {
+		parts, err := partsOf(file)
+		if err != nil {
+			return err
+		}
+		for _, p := range parts {
+			ids = append(ids, p.Content)
+		}
+	}
+	return s.dropClaims(ctx, jobOwner(job), ids)
 }
 
 // Release drops a job's holds and unpublished files. Any node may call it, and

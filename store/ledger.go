@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"iter"
 	"strings"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
@@ -40,7 +39,10 @@ func swapOps(record fsys.Record) []catalog.Op {
 		mark = catalog.Put(mark.Key, nil)
 	}
 	stored := catalog.Encode(jobRecord{Active: record.Active, Value: record.Value})
-	return []catalog.Op{catalog.Put(jobKey(jobTable, record.Job), stored).IfVersion(record.Version), mark}
+	return []catalog.Op{
+		catalog.Put(jobKey(jobTable, record.Job), stored).IfVersion(record.Version), mark,
+		catalog.Put(historyKey(record.Job), encodePerishable(record.Summary, record.Expires)),
+	}
 }
 
 // written returns the record as a write has left it, or the write's error.
@@ -78,30 +80,13 @@ func (s *Store) Swap(ctx context.Context, record fsys.Record) (fsys.Record, erro
 
 // Forget deletes the record if the stored version is still record.Version.
 func (s *Store) Forget(ctx context.Context, record fsys.Record) error {
-	_, err := s.catalog.Commit(ctx,
-		catalog.Delete(jobKey(jobTable, record.Job)).IfVersion(record.Version),
-		catalog.Delete(jobKey(activeTable, record.Job)))
+	_, err := s.catalog.Commit(ctx, append(forgetOps(record.Job), catalog.Check(jobKey(jobTable, record.Job)).IfVersion(record.Version))...)
 	_, err = written(record, 0, err)
 	return err
 }
 
-// Records yields every record, shard by shard.
-func (s *Store) Records(ctx context.Context) iter.Seq2[fsys.Record, error] {
-	return func(yield func(fsys.Record, error) bool) {
-		for shard := range catalog.Shard(catalog.ShardCount) {
-			for page, err := range s.catalog.Pages(ctx, catalog.Key{Shard: shard, Name: jobTable}) {
-				if err != nil {
-					yield(fsys.Record{}, err)
-					return
-				}
-				for _, item := range page {
-					if !yield(decodeJob(item)) {
-						return
-					}
-				}
-			}
-		}
-	}
+func forgetOps(job string) []catalog.Op {
+	return []catalog.Op{catalog.Delete(jobKey(jobTable, job)), catalog.Delete(jobKey(activeTable, job)), catalog.Delete(historyKey(job))}
 }
 
 // Supervised returns the active records of the shards that this node leads.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"strings"
 	"time"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
@@ -167,9 +168,12 @@ func (r *reaper) releaseAbandoned() error {
 			return nil
 		}
 		name := claims[0].Name
-		by := owner(name[len(ownerTable) : len(name)-idBytes])
+		by := ownerOf(name)
 		next.After = name[:len(name)-idBytes-1] + "\x01" // past the owner's zero byte
 
+		if strings.HasPrefix(string(by), timeOwnerKind) {
+			continue // the collector's
+		}
 		since, known := r.vouchedAt[by]
 		alive, gone := !known, false
 		if known {

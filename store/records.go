@@ -25,6 +25,8 @@ const (
 	releaseTable = "q"
 	jobTable     = "j"
 	activeTable  = "a"
+	historyTable = "h"
+	noteTable    = "n"
 	receiptTable = "w"
 )
 

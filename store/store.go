@@ -14,10 +14,12 @@
 //	"q" random                 releaseRecord: what a removal left to the reaper
 //	"j" job                    jobRecord
 //	"a" job                    exists while the job is active
+//	"h" job, bits inverted     perishable: the job's summary, the latest first
+//	"n" name                   perishable: a note that jobs share
 //	"w" write                  receiptRecord: which files of a write have landed
 //
-// An owner is a running upload, a job, or the entry that links the content. The
-// log entry that drops a content's last claim also declares it dead, and a dead
+// An owner is a running upload, a job, a time to come, or the entry that links
+// the content. The log entry that drops a content's last claim also declares it dead, and a dead
 // content can never be claimed again. The catalog's format version covers all of
 // these records.
 package store

@@ -96,13 +96,19 @@ type Staging interface {
 	Abort()
 }
 
+// SuccessName is the empty file that marks a folder as a job's whole output.
+const SuccessName = "_SUCCESS"
+
 // Publication turns a job's staged files into its output folder.
 type Publication struct {
 	// Record is written, as by Ledger.Swap, in the same atomic step.
 	Record Record
-	// Dir must not exist. Missing parents are created.
-	Dir string
-	// Files maps names in Dir to staged files; the zero Entry is an empty file.
+	// Dir must not exist, or with Overwrite may be a folder. Missing parents are created.
+	Dir       string
+	Overwrite bool
+	// User owns the new files, and the trash that takes the old ones.
+	User string
+	// Files maps paths below Dir to staged files; the zero Entry is an empty file.
 	Files map[string]Entry
 }
 
@@ -113,11 +119,15 @@ type FS interface {
 	Ledger
 	// Hold keeps files readable until Release, even if they are removed.
 	Hold(ctx context.Context, job string, files []Entry) error
+	// HoldUntil keeps files readable until about then, whatever becomes of any job.
+	HoldUntil(ctx context.Context, until time.Time, files []Entry) error
 	// Stage starts a file that lasts until Release, unless it is published.
 	Stage(ctx context.Context, job string) (Staging, error)
 	// Publish does all or nothing, and returns the record with its new version.
 	// It fails with ErrConflict or fs.ErrExist, in that order of precedence.
 	Publish(ctx context.Context, publication Publication) (Record, error)
+	// Drop is Release for some of a job's files.
+	Drop(ctx context.Context, job string, files []Entry) error
 	// Release drops a job's holds and unpublished files. Any node may call it,
 	// and more than once.
 	Release(ctx context.Context, job string) error

@@ -3,7 +3,6 @@ package localfs
 import (
 	"context"
 	"io/fs"
-	"iter"
 	"maps"
 	"slices"
 	"sync"
@@ -62,16 +61,21 @@ func (l *ledger) all() []fsys.Record {
 	return slices.Collect(maps.Values(l.records))
 }
 
-func (l *ledger) Records(context.Context) iter.Seq2[fsys.Record, error] {
-	return func(yield func(fsys.Record, error) bool) {
-		for _, record := range l.all() {
-			if !yield(record, nil) {
-				return
-			}
-		}
+// Summaries returns them all: a work folder serves one job.
+func (l *ledger) Summaries(context.Context, int) (summaries [][]byte, _ error) {
+	for _, record := range l.all() {
+		summaries = append(summaries, record.Summary)
 	}
+	return summaries, nil
 }
 
 func (l *ledger) Supervised() ([]fsys.Record, error) {
 	return slices.DeleteFunc(l.all(), func(record fsys.Record) bool { return !record.Active }), nil
 }
+
+// Note finds none, and SwapNote keeps none, since no other job could read it.
+func (*ledger) Note(_ context.Context, name string) (fsys.Note, error) {
+	return fsys.Note{Name: name}, nil
+}
+func (*ledger) SwapNote(context.Context, fsys.Note) error          { return nil }
+func (*ledger) Notes(context.Context, string) ([]fsys.Note, error) { return nil, nil }

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/mrnode/mrnode/placement"
 	"github.com/mrnode/mrnode/store/fsys"
@@ -21,8 +22,10 @@ import (
 // FS implements fsys.FS.
 type FS struct {
 	ledger
-	self    placement.NodeID
-	workDir string
+	self            placement.NodeID
+	output, workDir string
+	// kept is where a folder that was overwritten now is, if anywhere.
+	kept string
 }
 
 // Open makes a hidden work folder on the disk that output will be on, so that
@@ -32,7 +35,7 @@ func Open(self placement.NodeID, output string) (*FS, error) {
 	for {
 		workDir, err := os.MkdirTemp(parent, ".mrnode-")
 		if err == nil {
-			return &FS{self: self, workDir: workDir, ledger: ledger{records: map[string]fsys.Record{}}}, nil
+			return &FS{self: self, output: output, workDir: workDir, ledger: ledger{records: map[string]fsys.Record{}}}, nil
 		}
 		if !errors.Is(err, fs.ErrNotExist) || parent == filepath.Dir(parent) {
 			return nil, fmt.Errorf("cannot write the output in %s: %w", parent, errors.Unwrap(err))
@@ -146,8 +149,31 @@ func (*FS) OpenLocal(_ context.Context, file fsys.Entry, _ int64) (fsys.Local, b
 	return fsys.Local{File: opened, Length: file.Size}, err == nil, err
 }
 
-// Hold cannot keep other programs from removing a file; the job then fails.
-func (*FS) Hold(context.Context, string, []fsys.Entry) error { return nil }
+// Hold cannot keep other programs from removing a file; the job then fails. It
+// does refuse one that the job's own output would replace, which a symbolic
+// link can hide from its caller.
+func (l *FS) Hold(_ context.Context, _ string, files []fsys.Entry) error {
+	output, err := filepath.EvalSymlinks(l.output)
+	for i := 0; err == nil && i < len(files); i++ {
+		if target, _ := filepath.EvalSymlinks(string(files[i].Ref)); strings.HasPrefix(target, output+"/") {
+			return fmt.Errorf("input %s is %s, inside the output; write to another folder", files[i].Path, target)
+		}
+	}
+	return nil
+}
+
+// HoldUntil does nothing: all goes with the work folder.
+func (*FS) HoldUntil(context.Context, time.Time, []fsys.Entry) error { return nil }
+
+// Drop removes the staged ones among the files.
+func (l *FS) Drop(_ context.Context, _ string, files []fsys.Entry) (err error) {
+	for _, file := range files {
+		if path := string(file.Ref); filepath.Dir(path) == l.workDir {
+			err = errors.Join(err, os.Remove(path))
+		}
+	}
+	return err
+}
 
 // Release leaves it to Close: a work folder serves one job.
 func (*FS) Release(context.Context, string) error { return nil }

@@ -1,0 +1,153 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mrnode/mrnode/gossip/rpc"
+	"github.com/mrnode/mrnode/store/catalog"
+)
+
+// perishable is a value that the collector deletes once its time has come. A
+// wrong clock can cost history and cached files, but no running job anything.
+type perishable struct {
+	Value   []byte    `cbor:"1,keyasint,omitempty"`
+	Expires time.Time `cbor:"2,keyasint,omitempty"`
+}
+
+func encodePerishable(value []byte, expires time.Time) []byte {
+	return catalog.Encode(perishable{value, expires})
+}
+
+// inverted reverses the order of names, since ranges only run forward. It is its own inverse.
+func inverted(name string) string {
+	bytes := []byte(name)
+	for i := range bytes {
+		bytes[i] = ^bytes[i]
+	}
+	return string(bytes)
+}
+
+func historyKey(job string) catalog.Key {
+	return catalog.Key{Shard: hashShard(job), Name: historyTable + inverted(job)}
+}
+
+// Summaries returns those of all active jobs and of the latest jobs, in the
+// order of their ids. It never reads the rest of the history.
+func (s *Store) Summaries(ctx context.Context, latest int) ([][]byte, error) {
+	var mu sync.Mutex
+	var recent, active []catalog.Item
+	err := catalog.EachShard(func(shard catalog.Shard) error {
+		first, err := s.firstItems(ctx, catalog.Key{Shard: shard, Name: historyTable}, latest)
+		if err != nil {
+			return err
+		}
+		marks, err := s.firstItems(ctx, catalog.Key{Shard: shard, Name: activeTable}, maxSupervised)
+		if err != nil {
+			return err
+		}
+		var keys []catalog.Key
+		for _, mark := range marks {
+			keys = append(keys, historyKey(mark.Name[len(activeTable):]))
+		}
+		marked, err := s.catalog.GetMany(ctx, keys)
+		mu.Lock()
+		defer mu.Unlock()
+		recent, active = append(recent, first...), append(active, marked...)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(recent, func(a, b catalog.Item) int { return cmp.Compare(a.Name, b.Name) })
+	byJob := map[string][]byte{}
+	for _, item := range append(recent[:min(len(recent), latest)], active...) {
+		if !item.Exists() {
+			continue
+		}
+		summary, err := rpc.Unmarshal[perishable](item.Value)
+		if err != nil {
+			return nil, err
+		}
+		byJob[inverted(item.Name[len(historyTable):])] = summary.Value
+	}
+	var summaries [][]byte
+	for _, job := range slices.Sorted(maps.Keys(byJob)) {
+		summaries = append(summaries, byJob[job])
+	}
+	return summaries, nil
+}
+
+// firstItems returns count items, and maybe more, unless there are fewer.
+func (s *Store) firstItems(ctx context.Context, prefix catalog.Key, count int) (items []catalog.Item, _ error) {
+	for page, err := range s.catalog.Pages(ctx, prefix) {
+		if items = append(items, page...); err != nil || len(items) >= count {
+			return items, err
+		}
+	}
+	return items, nil
+}
+
+const timeOwnerKind = "t"
+
+// timeOwner is the hour in which until falls. Later hours sort later.
+func timeOwner(until time.Time) owner {
+	return owner(timeOwnerKind + until.UTC().Format(binLayout) + "\x00")
+}
+
+// expireJobs deletes, in the shards that this node leads, the job records, notes
+// and holds whose time has passed.
+func (s *Store) expireJobs(now time.Time) (err error) {
+	for shard := range s.catalog.Led() {
+		err = errors.Join(err,
+			s.expire(catalog.Key{Shard: shard, Name: historyTable}, now, func(name string) []catalog.Op { return forgetOps(inverted(name)) }),
+			s.expire(catalog.Key{Shard: shard, Name: noteTable}, now, func(name string) []catalog.Op { return []catalog.Op{catalog.Delete(noteKey(name))} }),
+			s.expireHolds(shard, now))
+	}
+	return err
+}
+
+func (s *Store) expire(table catalog.Key, now time.Time, deletion func(name string) []catalog.Op) error {
+	for next := (catalog.Range{Prefix: table.Name, Limit: catalog.PageItems}); ; {
+		page, err := s.peek(table.Shard, next)
+		if len(page) == 0 {
+			return err
+		}
+		var groups [][]catalog.Op
+		for _, item := range page {
+			if stored, err := rpc.Unmarshal[perishable](item.Value); err == nil && !stored.Expires.IsZero() && stored.Expires.Before(now) {
+				unchanged := catalog.Check(catalog.Key{Shard: table.Shard, Name: item.Name}).IfVersion(item.Version)
+				groups = append(groups, append(deletion(item.Name[len(table.Name):]), unchanged))
+			}
+			next.After = item.Name
+		}
+		if _, err := s.catalog.CommitEach(s.ctx, groups); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *Store) expireHolds(shard catalog.Shard, now time.Time) error {
+	for done := owner(""); ; {
+		first, err := s.peek(shard, catalog.Range{Prefix: ownerTable + timeOwnerKind, Limit: 1})
+		if len(first) == 0 {
+			return err
+		}
+		by := ownerOf(first[0].Name)
+		if by >= timeOwner(now) || by == done {
+			return nil
+		}
+		if err := s.releaseOwner(s.ctx, by, shard); err != nil {
+			return err
+		}
+		done = by
+	}
+}
+
+// ownerOf takes a name in the table of owners.
+func ownerOf(name string) owner { return owner(name[len(ownerTable) : len(name)-idBytes]) }
