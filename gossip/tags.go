@@ -12,14 +12,15 @@ import (
 
 // The keys are short because all tags share 512 bytes.
 const (
-	tagName  = "n"
-	tagZone  = "z"
-	tagAddr  = "a"
-	tagBoot  = "b"
-	tagLoad  = "l"
-	tagFree  = "f"
-	tagSlots = "s"
-	tagEpoch = "e"
+	tagName   = "n"
+	tagZone   = "z"
+	tagAddr   = "a"
+	tagBoot   = "b"
+	tagLoad   = "l"
+	tagFree   = "f"
+	tagSlots  = "s"
+	tagMemory = "m"
+	tagEpoch  = "e"
 )
 
 // Vitals are the parts of a Member that change while it runs.
@@ -40,14 +41,15 @@ func (v Vitals) rounded() Vitals {
 
 func encodeTags(self Member, vitals Vitals) map[string]string {
 	return map[string]string{
-		tagName:  self.Name,
-		tagZone:  self.Zone,
-		tagAddr:  self.Addr,
-		tagBoot:  self.BootID,
-		tagSlots: strconv.Itoa(self.Slots),
-		tagEpoch: strconv.FormatUint(uint64(self.Epoch), 10),
-		tagLoad:  strconv.FormatFloat(vitals.Load, 'f', 1, 64),
-		tagFree:  strconv.FormatInt(vitals.FreeBytes, 10),
+		tagName:   self.Name,
+		tagZone:   self.Zone,
+		tagAddr:   self.Addr,
+		tagBoot:   self.BootID,
+		tagSlots:  strconv.Itoa(self.Slots),
+		tagMemory: strconv.FormatInt(self.MemoryBytes, 10),
+		tagEpoch:  strconv.FormatUint(uint64(self.Epoch), 10),
+		tagLoad:   strconv.FormatFloat(vitals.Load, 'f', 1, 64),
+		tagFree:   strconv.FormatInt(vitals.FreeBytes, 10),
 	}
 }
 
@@ -67,5 +69,6 @@ func decodeMember(m serf.Member) Member {
 		ID: placement.NodeID(m.Name), Name: m.Tags[tagName], Zone: m.Tags[tagZone], Addr: m.Tags[tagAddr],
 		Alive: m.Status == serf.StatusAlive, Load: load, BootID: m.Tags[tagBoot],
 		FreeBytes: int64(count(tagFree, 62)), Slots: int(count(tagSlots, 20)), Epoch: uint32(count(tagEpoch, 32)),
+		MemoryBytes: int64(count(tagMemory, 62)),
 	}
 }

@@ -21,6 +21,8 @@ type Member struct {
 	Load      float64
 	FreeBytes int64
 	Slots     int
+	// MemoryBytes is what the node has for tasks.
+	MemoryBytes int64
 	// BootID changes at every start, so a restart shows even if no failure did.
 	BootID string
 	// Epoch changes when the cluster is recovered. A view has only its own node's.

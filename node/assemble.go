@@ -150,7 +150,7 @@ func (n *Node) openCore() error {
 
 	n.gossip, err = gossip.Start(gossip.Config{
 		Self: gossip.Member{
-			ID: n.self.ID, Name: n.self.Name, Zone: n.self.Zone, Addr: n.Addr(), Slots: n.settings.Slots,
+			ID: n.self.ID, Name: n.self.Name, Zone: n.self.Zone, Addr: n.Addr(), Slots: n.settings.Slots, MemoryBytes: n.settings.MemoryBytes,
 			BootID: bootID, Epoch: n.recovery.Roster.Epoch,
 		},
 		Bind: gossipBeside(n.addresses.bind), Advertise: gossipBeside(n.addresses.advertise),

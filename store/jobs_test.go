@@ -38,12 +38,7 @@ func TestLedger(t *testing.T) {
 	expectError(t, errorOf(nodes[0].Record(ctx, "job1")), fs.ErrNotExist)
 	expectError(t, errorOf(nodes[0].Swap(ctx, records[1])), fsys.ErrConflict)
 
-	count := 0
-	for _, err := range nodes[1].Records(ctx) {
-		check(t, err)
-		count++
-	}
-	if count != 9 {
+	if count := len(must(nodes[1].Summaries(ctx, 100))(t)); count != 9 {
 		t.Fatalf("%d records are listed", count)
 	}
 	nodes[0].kill()
@@ -69,7 +64,7 @@ func TestPublishAndReleaseAfterTheStagerDied(t *testing.T) {
 	stale.Version--
 	expectError(t, errorOf(nodes[1].Publish(ctx, publication(stale, "/out/put", files))), fsys.ErrConflict)
 	expectError(t, errorOf(nodes[1].Stat(ctx, "/out")), fs.ErrNotExist)
-	for _, bad := range []map[string]fsys.Entry{{"a/b": {}}, {"..": {}}, {"": {}}, {"a": loser, "b": loser}} {
+	for _, bad := range []map[string]fsys.Entry{{"a//b": {}}, {"../a": {}}, {"..": {}}, {"": {}}, {"a": loser, "b": loser}} {
 		expectError(t, errorOf(nodes[1].Publish(ctx, publication(record, "/out/put", bad))), fs.ErrInvalid)
 	}
 	done := must(nodes[1].Publish(ctx, publication(record, "/out/put", files)))(t)

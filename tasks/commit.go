@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/mrnode/mrnode/store/fsys"
@@ -16,46 +18,108 @@ import (
 // conclude writes a verdict to the catalog. It goes on until that is done or
 // the term has passed, whatever answers get lost.
 func (l *leader) conclude(ctx context.Context, verdict jobtracker.Verdict) {
-	for l.record.Status.Term == l.term && !l.record.Status.State.Ended() {
+	for began := time.Now(); l.record.Status.Term == l.term && !l.record.Status.State.Ended(); {
 		final := l.record
 		final.Status = l.status(ctx, false)
-		var err error
-		if verdict.Failure != "" {
-			final.Status.State, final.Status.Error = spec.Failed, verdict.Failure
-			final, err = l.swapRecord(ctx, final)
-		} else {
-			final, err = l.publish(ctx, final, verdict.Files)
-		}
+		err := l.writeVerdict(ctx, final, verdict)
+		// With the catalog up, an outage is one of the nodes that hold the job's files.
+		isPassing := errors.Is(err, fsys.ErrConflict) || ctx.Err() != nil || errors.Is(err, context.Canceled) ||
+			errors.Is(err, context.DeadlineExceeded) || spec.IsOutage(err) && (final.isLastStage() || time.Since(began) < spec.OutagePatience)
 		switch {
 		case err == nil:
-			l.setRecord(final)
 			return
+		case verdict.Failure != "" || isPassing:
+			if l.isOver(ctx) || !pause(ctx, time.Second) {
+				return
+			}
+		case !final.isLastStage():
+			verdict.Failure = fmt.Sprintf("cannot start stage %d: %v", final.Status.Stage+2, err)
 		case errors.Is(err, fs.ErrExist):
 			verdict.Failure = fmt.Sprintf("output %s was created while the job ran; choose another", final.Status.Output)
-		case verdict.Failure == "" && !isPassing(err):
+		default:
 			verdict.Failure = fmt.Sprintf("cannot publish %s: %v", final.Status.Output, err)
-		case l.isOver(ctx) || !pause(ctx, time.Second):
-			return
 		}
 	}
 }
 
-func isPassing(err error) bool {
-	return errors.Is(err, fsys.ErrConflict) || spec.IsOutage(err) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+func (r record) isLastStage() bool { return r.Status.Stage >= r.Status.Stages-1 }
+
+// writeVerdict fails the job, ends its stage, or publishes its output.
+func (l *leader) writeVerdict(ctx context.Context, final record, verdict jobtracker.Verdict) (err error) {
+	if verdict.Failure != "" {
+		final.end(spec.Failed)
+		final.Status.Error = verdict.Failure
+		final, err = l.swapRecord(ctx, final)
+	} else {
+		var p plan // a job of one stage has no need of it
+		if final.Status.Stages > 1 {
+			if p, err = l.readPlan(ctx, *final.Plan); err != nil {
+				return err
+			}
+		}
+		if !final.isLastStage() {
+			return l.passOnUnlessOver(ctx, final, p, slices.Concat(verdict.Files...))
+		}
+		final, err = l.publish(ctx, final, slices.Concat(append(verdict.Files, p.SideOutputs)...))
+	}
+	if err == nil {
+		l.setRecord(final)
+	}
+	return err
+}
+
+// passOnUnlessOver lets a kill cut short the sampling, which runs the job's own code.
+func (l *leader) passOnUnlessOver(ctx context.Context, r record, p plan, files []spec.OutputFile) error {
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	watching.Go(func() {
+		l.watchRecord(ctx)
+		cancel()
+	})
+	return l.passOn(ctx, r, p, files)
 }
 
 // publish marks the job as succeeded and links its output, in one step.
-func (l *leader) publish(ctx context.Context, final record, byTask [][]spec.OutputFile) (record, error) {
-	final.Status.State = spec.Succeeded
+func (s *Service) publish(ctx context.Context, final record, outputs []spec.OutputFile) (record, error) {
+	final.end(spec.Succeeded)
 	stored, err := final.encode()
 	if err != nil {
 		return final, err
 	}
-	files := map[string]fsys.Entry{"_SUCCESS": {}}
-	for _, file := range slices.Concat(byTask...) {
-		files[file.Name] = file.Entry
+	files, err := layOut(outputs)
+	if err != nil {
+		return final, err
 	}
-	stored, err = l.Files.Publish(ctx, fsys.Publication{Record: stored, Dir: final.Status.Output, Files: files})
+	stored, err = s.Files.Publish(ctx, fsys.Publication{
+		Record: stored, Dir: final.Status.Output, Overwrite: final.Overwrite, User: final.Status.User, Files: files,
+	})
 	final.version = stored.Version
 	return final, err
+}
+
+// layOut checks the names of an output, which may come from the job's data.
+func layOut(outputs []spec.OutputFile) (map[string]fsys.Entry, error) {
+	if len(outputs) > spec.MaxOutputFiles {
+		return nil, fmt.Errorf("the job wrote %d files, and may write %d; use fewer tasks or fewer folders", len(outputs), spec.MaxOutputFiles)
+	}
+	files := map[string]fsys.Entry{fsys.SuccessName: {}}
+	for _, file := range outputs {
+		if err := spec.CheckOutputName(file.Name); err != nil {
+			return nil, err
+		}
+		if _, isTaken := files[file.Name]; isTaken {
+			return nil, fmt.Errorf("two tasks wrote %q; put the task's number in the name", file.Name)
+		}
+		files[file.Name] = file.Entry
+	}
+	for name := range files {
+		for folder := path.Dir(name); folder != "."; folder = path.Dir(folder) {
+			if _, isFile := files[folder]; isFile {
+				return nil, fmt.Errorf("%q is a file, and also the folder of %q", folder, name)
+			}
+		}
+	}
+	return files, nil
 }

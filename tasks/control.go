@@ -33,10 +33,17 @@ func (s *Service) Status(ctx context.Context, job string, wait bool) (spec.Statu
 		return status, nil
 	}
 	// The leader may be gone because the job has just ended.
-	if r, err = s.readRecord(ctx, job); err == nil && wait && !r.Status.State.Ended() {
-		pause(ctx, spec.HeartbeatInterval)
+	if r, err = s.readRecord(ctx, job); err != nil || r.Status.State.Ended() {
+		return r.Status, err
 	}
-	return r.Status, err
+	r.Status.Waiting = s.describeWait(ctx, r)
+	if wait && r.awaitsSeat() {
+		pause(ctx, spec.HeartbeatInterval)
+	} else if wait {
+		// The gap between two stages is short, and must not add much to a short job.
+		pause(ctx, min(spec.HeartbeatInterval, max(time.Millisecond, time.Since(r.Status.Submitted)/20)))
+	}
+	return r.Status, nil
 }
 
 func (s *Service) askLeader(ctx context.Context, r record, wait bool) (spec.Status, error) {
@@ -48,25 +55,26 @@ func (s *Service) askLeader(ctx context.Context, r record, wait bool) (spec.Stat
 	return askStatus.Call(ctx, s.Network.Peer(r.Leader), statusQuery{Job: r.Status.ID, Wait: wait})
 }
 
-// List returns all jobs as their records have them, oldest first, without counters.
-func (s *Service) List(ctx context.Context) ([]spec.Status, error) {
-	var records []record
-	for stored, err := range s.Files.Records(ctx) {
-		if err != nil {
+// maxListed bounds one answer.
+const maxListed = 20_000
+
+// List returns the latest jobs and all unfinished ones, oldest first, as their
+// records have them and without counters.
+func (s *Service) List(ctx context.Context, latest int) ([]spec.Status, error) {
+	if latest < 0 || latest > maxListed {
+		return nil, spec.ErrBadRequest.Errorf("a listing has at most %d ended jobs", maxListed)
+	}
+	summaries, err := s.Files.Summaries(ctx, latest)
+	if err != nil {
+		return nil, err
+	}
+	statuses := make([]spec.Status, len(summaries))
+	for i, summary := range summaries {
+		if statuses[i], err = rpc.Unmarshal[spec.Status](summary); err != nil {
 			return nil, err
 		}
-		r, err := decodeRecord(stored)
-		if err != nil {
-			return nil, err
-		}
-		r.Status.Counters = nil
-		records = append(records, r)
 	}
-	slices.SortFunc(records, func(a, b record) int { return a.Submitted.Compare(b.Submitted) })
-	statuses := make([]spec.Status, len(records))
-	for i, r := range records {
-		statuses[i] = r.Status
-	}
+	slices.SortStableFunc(statuses, func(a, b spec.Status) int { return a.Submitted.Compare(b.Submitted) })
 	return statuses, nil
 }
 
@@ -82,9 +90,9 @@ func (s *Service) Kill(ctx context.Context, job string) error {
 			return fmt.Errorf("job %s has already %s", job, r.Status.State)
 		}
 		if live, err := s.askLeader(ctx, r, false); err == nil {
-			r.Status.Maps, r.Status.Reduces, r.Status.Counters = live.Maps, live.Reduces, live.Counters
+			r.Status.Progress = live.Progress
 		}
-		r.Status.State = spec.Killed
+		r.end(spec.Killed)
 		if _, err := s.swapRecord(ctx, r); errors.Is(err, fsys.ErrConflict) {
 			continue
 		} else if err != nil {

@@ -172,7 +172,7 @@ func (s *Service) watch(ctx context.Context, stored fsys.Record) {
 		case r.Status.State.Ended():
 			err = s.release(ctx, r)
 		default:
-			err = s.elect(ctx, r)
+			err = s.advance(ctx, r)
 		}
 		if err != nil && ctx.Err() == nil {
 			s.Logger.Debug("a job has no leader yet", "job", stored.Job, "error", err)

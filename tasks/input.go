@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mrnode/mrnode/store/fsys"
+	"github.com/mrnode/mrnode/tasks/spec"
 )
 
 const (
@@ -22,31 +24,46 @@ const (
 	parallelLists = 16
 )
 
-// findInput returns the files that patterns name, and those below the folders
-// that they name. Hidden names count only where they are spelled out.
-func findInput(ctx context.Context, namespace fsys.Namespace, patterns []string) ([]fsys.Entry, error) {
-	var entries []fsys.Entry
-	for _, pattern := range patterns {
-		matches, err := fsys.Glob(ctx, namespace, pattern)
-		matches = slices.DeleteFunc(matches, func(match fsys.Entry) bool {
-			return isHidden(match.Path) && !isHidden(pattern)
+// findArguments returns the files of each of a request's inputs.
+func (s *Service) findArguments(ctx context.Context, request spec.Request) ([][]fsys.Entry, error) {
+	arguments, failures := make([][]fsys.Entry, len(request.Inputs)), make([]error, len(request.Inputs))
+	var total atomic.Int64
+	var lookups errgroup.Group
+	lookups.SetLimit(parallelLists)
+	for i, pattern := range request.Inputs {
+		lookups.Go(func() error {
+			arguments[i], failures[i] = findInput(ctx, s.Files, pattern, &total)
+			return nil
 		})
-		if errors.Is(err, fs.ErrNotExist) || err == nil && len(matches) == 0 {
-			return nil, missingInputError{pattern}
-		}
-		if err != nil {
-			return nil, fmt.Errorf("input: %w", err)
-		}
-		entries = append(entries, matches...)
 	}
-	for slices.ContainsFunc(entries, func(e fsys.Entry) bool { return e.IsDir }) {
-		var err error
-		if entries, err = openFolders(ctx, namespace, entries); err != nil {
-			return nil, fmt.Errorf("input: %w", err)
-		}
+	_ = lookups.Wait()
+	return arguments, cmp.Or(failures...)
+}
+
+// findInput returns the files that a pattern names, and those below the folders
+// that it names. Hidden names count only where they are spelled out. total
+// counts the entries of all patterns.
+func findInput(ctx context.Context, namespace fsys.Namespace, pattern string, total *atomic.Int64) ([]fsys.Entry, error) {
+	entries, err := fsys.Glob(ctx, namespace, pattern)
+	entries = slices.DeleteFunc(entries, func(match fsys.Entry) bool {
+		return isHidden(match.Path) && !isHidden(pattern)
+	})
+	if errors.Is(err, fs.ErrNotExist) || err == nil && len(entries) == 0 {
+		return nil, missingInputError{pattern}
+	}
+	if err == nil && total.Add(int64(len(entries))) > maxInputFiles {
+		err = errTooManyFiles
+	}
+	for err == nil && slices.ContainsFunc(entries, func(e fsys.Entry) bool { return e.IsDir }) {
+		entries, err = openFolders(ctx, namespace, entries, total)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("input: %w", err)
 	}
 	return entries, nil
 }
+
+var errTooManyFiles = fmt.Errorf("a job reads at most %d files; run it on parts of the input", maxInputFiles)
 
 type missingInputError struct{ pattern string }
 
@@ -59,10 +76,8 @@ func isHidden(name string) bool {
 }
 
 // openFolders replaces each folder by its visible entries, keeping the order.
-func openFolders(ctx context.Context, namespace fsys.Namespace, entries []fsys.Entry) ([]fsys.Entry, error) {
+func openFolders(ctx context.Context, namespace fsys.Namespace, entries []fsys.Entry, total *atomic.Int64) ([]fsys.Entry, error) {
 	opened := make([][]fsys.Entry, len(entries))
-	var total atomic.Int64
-	total.Store(int64(len(entries)))
 	lists, ctx := errgroup.WithContext(ctx)
 	lists.SetLimit(parallelLists)
 	for i, entry := range entries {
@@ -79,7 +94,7 @@ func openFolders(ctx context.Context, namespace fsys.Namespace, entries []fsys.E
 					continue
 				}
 				if opened[i] = append(opened[i], child); total.Add(1) > maxInputFiles {
-					return fmt.Errorf("a job reads at most %d files; run it on parts of the input", maxInputFiles)
+					return errTooManyFiles
 				}
 			}
 			return nil

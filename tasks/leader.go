@@ -95,7 +95,7 @@ func (l *leader) lead(ctx context.Context) (verdict jobtracker.Verdict, isDecide
 	l.began, l.state = time.Now(), jobtracker.New(&p.Job, p.Splits, l.term, l.members())
 	l.stateMu.Unlock()
 
-	offer := spec.Offer{Job: p.Job, Leader: l.Network.Self(), Term: l.term}
+	offer := spec.Offer{Job: p.Job, Leader: l.Network.Self(), Term: l.term, Queue: p.Job.Share}
 	offeredAt := map[placement.NodeID]time.Time{}
 	ticker := time.NewTicker(spec.HeartbeatInterval)
 	defer ticker.Stop()
@@ -210,8 +210,9 @@ func (l *leader) status(ctx context.Context, wait bool) spec.Status {
 	l.stateMu.Lock()
 	defer l.stateMu.Unlock()
 	status := l.record.Status
-	if l.state != nil && !status.State.Ended() {
+	if l.state != nil && !status.State.Ended() && status.Term == l.term {
 		status.Maps, status.Reduces, status.Counters = l.state.Progress()
+		status.Counters.AddAll(l.record.Status.Counters)
 	}
 	return status
 }

@@ -10,12 +10,14 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/mrnode/mrnode/gossip"
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/placement"
 	"github.com/mrnode/mrnode/store/localfs"
 	"github.com/mrnode/mrnode/tasks/machine"
+	"github.com/mrnode/mrnode/tasks/parcel"
 	"github.com/mrnode/mrnode/tasks/runner"
 	"github.com/mrnode/mrnode/tasks/spec"
 	"github.com/mrnode/mrnode/tasks/tasktracker"
@@ -52,7 +54,24 @@ func LocalRequest(request spec.Request) (spec.Request, error) {
 		}
 		request.Inputs[i] = filepath.Clean(input)
 	}
-	request.Output, err = filepath.Abs(request.Output)
+	request.SideFiles = slices.Clone(request.SideFiles)
+	for i, file := range request.SideFiles {
+		// This machine is the cluster, so nothing need be uploaded.
+		request.SideFiles[i].IsOnCluster = true
+		if !filepath.IsAbs(file.Path) {
+			request.SideFiles[i].Path = filepath.Join(here, file.Path)
+		}
+	}
+	if request.Output, err = filepath.Abs(request.Output); err != nil || !request.Overwrite {
+		return request, err
+	}
+	// What is replaced is the folder, not a link to it.
+	if target, err := filepath.EvalSymlinks(request.Output); err == nil {
+		request.Output = target
+	}
+	if here, _ = filepath.EvalSymlinks(here); strings.HasPrefix(here+"/", request.Output+"/") {
+		err = spec.ErrBadRequest.Errorf("--overwrite would replace %s, which holds the current folder; write to another", request.Output)
+	}
 	return request, err
 }
 
@@ -70,7 +89,7 @@ func StartLocal(output string, taskLog io.Writer) (*Local, error) {
 	}
 	slots := runtime.GOMAXPROCS(0)
 	view := &gossip.Table{}
-	view.Set([]gossip.Member{{ID: localNode, Name: string(localNode), Alive: true, Slots: slots}})
+	view.Set([]gossip.Member{{ID: localNode, Name: string(localNode), Alive: true, Slots: slots, MemoryBytes: machine.TaskMemoryBytes()}})
 	mux := &rpc.Mux{}
 	ctx, stop := context.WithCancel(context.Background())
 	service, err := Start(Config{View: view, Config: tasktracker.Config{
@@ -86,6 +105,32 @@ func StartLocal(output string, taskLog io.Writer) (*Local, error) {
 	}
 	return &Local{Service: service, files: files, stop: stop}, nil
 }
+
+// Submit starts a job. program is its binary, or nil for a built-in.
+func (l *Local) Submit(ctx context.Context, request spec.Request, program io.ReaderAt) (spec.Submission, error) {
+	send, err := parcel.Pack(ctx, &request, program)
+	if err != nil {
+		return spec.Submission{}, err
+	}
+	return l.Service.Submit(ctx, request, send)
+}
+
+// Follow calls progress now and then until a job has ended, and returns how it did.
+func (l *Local) Follow(ctx context.Context, job string, progress func(spec.Status)) (spec.Status, error) {
+	for {
+		status, err := l.Status(ctx, job, true)
+		if err != nil || status.State.Ended() {
+			return status, err
+		}
+		if ctx.Err() != nil {
+			return status, ctx.Err()
+		}
+		progress(status)
+	}
+}
+
+// Kept returns the new name of an overwritten folder that no job had written, or "".
+func (l *Local) Kept() string { return l.files.Kept() }
 
 // Close removes everything but a published output.
 func (l *Local) Close() error {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
@@ -20,22 +20,20 @@ const recordFormat = 1
 // record is what the catalog keeps of a job. Every change is a compare-and-swap
 // on its version, so a leader whose term has passed can change nothing.
 type record struct {
-	Format    int
-	Status    spec.Status
-	Submitted time.Time
+	Format int
+	Status spec.Status
 	// Leader is the submitting node until there is a Plan, and then nobody until a claim.
 	Leader placement.NodeID
-	Plan   *fsys.Entry
+	// Plan is the current stage's. After the end only a failed job keeps it.
+	Plan *fsys.Entry
+	// Overwrite repeats the request's.
+	Overwrite bool `cbor:",omitempty"`
+	// NeedsSeat means that the job's queue had a limit at its submission.
+	NeedsSeat bool `cbor:",omitempty"`
 
 	version uint64
 	// isActive stays true after the job's end, until its files are released.
 	isActive bool
-}
-
-// plan is all that a leader needs, stored as a file of the job.
-type plan struct {
-	Job    spec.Job
-	Splits []spec.Split
 }
 
 func decodeRecord(stored fsys.Record) (record, error) {
@@ -52,8 +50,22 @@ func decodeRecord(stored fsys.Record) (record, error) {
 
 func (r record) encode() (fsys.Record, error) {
 	r.Format = recordFormat
-	value, err := rpc.Marshal(r)
-	return fsys.Record{Job: r.Status.ID, Version: r.version, Active: r.isActive, Value: value}, err
+	value, valueErr := rpc.Marshal(r)
+	summary, summaryErr := rpc.Marshal(summaryOf(r.Status))
+	stored := fsys.Record{Job: r.Status.ID, Version: r.version, Active: r.isActive, Value: value, Summary: summary}
+	if !r.isActive {
+		stored.Expires = r.Status.Ended.Add(spec.HistoryRetention)
+	}
+	return stored, errors.Join(valueErr, summaryErr)
+}
+
+// summaryOf leaves out all that may be large.
+func summaryOf(s spec.Status) spec.Status {
+	return spec.Status{
+		ID: s.ID, Name: s.Name, Output: s.Output, State: s.State, Leader: s.Leader, Term: s.Term, Queue: s.Queue,
+		User: s.User, Key: s.Key, Submitted: s.Submitted, Ended: s.Ended, Stage: s.Stage, Stages: s.Stages,
+		Progress: spec.Progress{Maps: s.Maps, Reduces: s.Reduces},
+	}
 }
 
 func (s *Service) readRecord(ctx context.Context, job string) (record, error) {
@@ -69,7 +81,9 @@ func (s *Service) readRecord(ctx context.Context, job string) (record, error) {
 
 type errNoJob struct{}
 
-func (errNoJob) Error() string { return "no such job; `mrnode job list` shows them" }
+func (errNoJob) Error() string {
+	return "no such job; `mrnode job list` shows those of the last 30 days"
+}
 func (errNoJob) Unwrap() error { return fs.ErrNotExist }
 
 // swapRecord writes r if nobody else has written since it was read.
@@ -84,39 +98,38 @@ func (s *Service) swapRecord(ctx context.Context, r record) (record, error) {
 	return r, err
 }
 
+// end gives the job its final state.
+func (r *record) end(state spec.State) {
+	r.Status.State, r.Status.Ended, r.Status.Waiting = state, time.Now(), ""
+}
+
 // release frees what an ended job holds. Any node may repeat it.
 func (s *Service) release(ctx context.Context, r record) error {
+	if err := s.leaveLine(ctx, r.Status.Queue, r.Status.ID); err != nil {
+		return err
+	}
+	if r.Status.State != spec.Failed || r.Plan == nil || s.holdForReplay(ctx, *r.Plan) != nil {
+		r.Plan = nil
+	}
 	if err := s.Files.Release(ctx, r.Status.ID); err != nil {
 		return err
 	}
-	r.isActive, r.Plan = false, nil
+	r.isActive = false
 	if _, err := s.swapRecord(ctx, r); !errors.Is(err, fsys.ErrConflict) {
 		return err
 	}
 	return nil
 }
 
-func (s *Service) stage(ctx context.Context, job string, content io.Reader) (fsys.Entry, error) {
-	staging, err := s.Files.Stage(ctx, job)
+// holdForReplay keeps what only the job had of all that its failed stage read.
+func (s *Service) holdForReplay(ctx context.Context, planFile fsys.Entry) error {
+	p, err := s.readPlan(ctx, planFile)
 	if err != nil {
-		return fsys.Entry{}, err
+		return err
 	}
-	defer staging.Abort()
-	if _, err := io.Copy(staging, content); err != nil {
-		return fsys.Entry{}, err
+	files := append(slices.Concat(p.Outputs...), planFile, p.Job.Program)
+	for _, file := range p.Job.SideFiles {
+		files = append(files, file.Stored)
 	}
-	return staging.Finish()
-}
-
-func (s *Service) readPlan(ctx context.Context, file fsys.Entry) (plan, error) {
-	contents, err := s.Files.Read(ctx, file, 0, file.Size)
-	if err != nil {
-		return plan{}, err
-	}
-	defer contents.Close()
-	encoded := make([]byte, file.Size)
-	if _, err := io.ReadFull(contents, encoded); err != nil {
-		return plan{}, err
-	}
-	return rpc.Unmarshal[plan](encoded)
+	return s.Files.HoldUntil(ctx, time.Now().Add(spec.ReplayRetention), files)
 }

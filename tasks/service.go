@@ -32,11 +32,14 @@ type Service struct {
 	// claims counts, by job, the submissions and elections under way here.
 	claims  map[string]int
 	leaders map[string]*leader
+
+	seating seating
 }
 
 // Start serves jobs on config.Mux.
 func Start(config Config) (*Service, error) {
 	s := &Service{Config: config, claims: map[string]int{}, leaders: map[string]*leader{}}
+	s.seating.glimpses = map[string]*glimpse{}
 	var err error
 	if s.tracker, err = tasktracker.Start(config.Config, s.hasEnded); err != nil {
 		return nil, err

@@ -28,6 +28,8 @@ const (
 	maxReducerBytes = 2 << 30
 )
 
+var errTooManySplits = spec.ErrBadRequest.Errorf("the input makes over %d splits; raise --split-size", spec.MaxSplits)
+
 func totalBytes(files []fsys.Entry) (total int64) {
 	for _, file := range files {
 		total += file.Size
@@ -46,15 +48,16 @@ func defaultReducers(files []fsys.Entry, slots int) int {
 }
 
 // makeSplits cuts large files and packs small ones. By default a split is one
-// block, or less if slots would idle. There is always at least one.
-func makeSplits(files []fsys.Entry, blocks [][]fsys.Block, wantedBytes int64, slots int) ([]spec.Split, error) {
+// block, or less if slots would idle.
+func makeSplits(set fileSet, isUncut bool, wantedBytes int64, slots int) ([]spec.Split, error) {
+	files, blocks := set.files, set.blocks
 	total := totalBytes(files)
 	target := cmp.Or(wantedBytes, max(minSplitBytes, min(maxSplitBytes, divideUp(total+int64(len(files))*fileCostBytes, int64(slots)))))
 	p := packer{targetBytes: target, open: map[placement.NodeID]*pack{}}
 	for i, file := range files {
 		switch {
-		case file.Size == 0:
-		case !format.Splittable(file.Path) || file.Size <= target && (wantedBytes > 0 || len(blocks[i]) == 1):
+		case file.Size == 0 && !isUncut:
+		case isUncut || !format.Splittable(file.Path) || file.Size <= target && (wantedBytes > 0 || len(blocks[i]) == 1):
 			p.pack(spec.Piece{File: file, End: file.Size}, holdersAt(blocks[i], file.Size/2))
 		case wantedBytes > 0:
 			p.cut(file, blocks[i], 0, file.Size, target)
@@ -66,11 +69,8 @@ func makeSplits(files []fsys.Entry, blocks [][]fsys.Block, wantedBytes int64, sl
 			}
 		}
 		if len(p.splits) > spec.MaxSplits {
-			return nil, spec.ErrBadRequest.Errorf("the input makes over %d splits; raise --split-size", spec.MaxSplits)
+			return nil, errTooManySplits
 		}
-	}
-	if len(p.splits) == 0 {
-		return []spec.Split{{}}, nil
 	}
 	return p.splits, nil
 }
@@ -153,24 +153,19 @@ func joinSplits(splits []spec.Split, targetBytes int64) (joined []spec.Split) {
 
 func isSameFile(a, b fsys.Entry) bool { return a.Path == b.Path && bytes.Equal(a.Ref, b.Ref) }
 
-// sampleOf returns pieces spread evenly over the input's bytes.
-func sampleOf(files []fsys.Entry, reducers int) spec.Split {
+// sampleOf returns a piece of the files for every step bytes.
+func sampleOf(files []fsys.Entry, isUncut bool, step int64) (pieces []spec.Piece) {
 	const pieceBytes = 256 << 10
-	// Many places for each reducer, in case the input is already in order.
-	places := int64(min(32+16*reducers, 2048))
-	total := totalBytes(files)
-	step := max(1, total/places)
-	var sample spec.Split
 	next := int64(0) // the next place, from the start of the current file
 	for _, file := range files {
 		for ; next < file.Size; next += step {
-			if format.Splittable(file.Path) {
-				sample.Pieces = append(sample.Pieces, spec.Piece{File: file, Start: next, End: min(file.Size, next+min(step, pieceBytes))})
+			if !isUncut && format.Splittable(file.Path) {
+				pieces = append(pieces, spec.Piece{File: file, Start: next, End: min(file.Size, next+min(step, pieceBytes))})
 			} else if next < step {
-				sample.Pieces = append(sample.Pieces, spec.Piece{File: file, End: file.Size})
+				pieces = append(pieces, spec.Piece{File: file, End: file.Size})
 			}
 		}
 		next -= file.Size
 	}
-	return sample
+	return pieces
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -17,31 +18,14 @@ import (
 func newJobCommand(cluster *clusterFlags) *cobra.Command {
 	group := newGroup("job", "Look at, wait for and kill jobs")
 	group.Example = "  id=$(mrnode run --detach sort /logs /sorted)\n  mrnode job wait $id"
-	group.AddCommand(newJobStatusCommand(cluster), &cobra.Command{
-		Use:     "list",
-		Short:   "List the jobs, oldest first",
-		Example: "  mrnode job list",
-		Args:    takes(0, 0),
-		RunE: cluster.run(func(cmd *cobra.Command, c *client.Client, _ []string) error {
-			jobs, err := c.Jobs().List(cmd.Context())
-			if err != nil {
-				return err
-			}
-			table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-			fmt.Fprintln(table, "ID\tNAME\tSTATE\tLEADER\tOUTPUT")
-			for _, job := range jobs {
-				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", job.ID, job.Name, job.State, job.Leader, job.Output)
-			}
-			return table.Flush()
-		}),
-	}, &cobra.Command{
+	group.AddCommand(newJobStatusCommand(cluster), newJobListCommand(cluster), &cobra.Command{
 		Use:     "wait ID",
 		Short:   "Wait for a job, and exit as `run` would have",
 		Example: "  mrnode job wait job-20270102-160454-3f9a1c07be",
 		Args:    takes(1, 1),
 		RunE: cluster.run(func(cmd *cobra.Command, c *client.Client, args []string) error {
 			report := newJobReport(cmd.ErrOrStderr(), "")
-			return report.finish(follow(cmd.Context(), c.Jobs(), args[0], report))
+			return report.finish(c.Jobs().Follow(cmd.Context(), args[0], report.progress))
 		}),
 	}, &cobra.Command{
 		Use:     "kill ID",
@@ -53,6 +37,40 @@ func newJobCommand(cluster *clusterFlags) *cobra.Command {
 		}),
 	})
 	return group
+}
+
+func newJobListCommand(cluster *clusterFlags) *cobra.Command {
+	var asJSON bool
+	var latest int
+	cmd := &cobra.Command{
+		Use:     "list",
+		Aliases: []string{"ls"},
+		Short:   "List the latest jobs and all unfinished ones, oldest first",
+		Example: "  mrnode job list\n  mrnode job list --last 0   # only the unfinished ones",
+		Args:    takes(0, 0),
+		RunE: cluster.run(func(cmd *cobra.Command, c *client.Client, _ []string) error {
+			jobs, err := c.Jobs().List(cmd.Context(), latest)
+			if err != nil {
+				return asUsage(err)
+			}
+			if asJSON {
+				return json.NewEncoder(cmd.OutOrStdout()).Encode(map[string][]client.JobStatus{"jobs": append([]client.JobStatus{}, jobs...)})
+			}
+			table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+			fmt.Fprintln(table, "ID\tNAME\tSTATE\tQUEUE\tLEADER\tOUTPUT")
+			for _, job := range jobs {
+				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", job.ID, job.Name, job.State, job.Queue, cmp.Or(job.Leader, "-"), job.Output)
+			}
+			if err := table.Flush(); err != nil || latest == 0 || len(jobs) < latest {
+				return err
+			}
+			_, err = fmt.Fprintln(cmd.ErrOrStderr(), "There may be older jobs; --last shows more.")
+			return err
+		}),
+	}
+	cmd.Flags().IntVar(&latest, "last", 500, "how many of the latest jobs to list")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
 }
 
 func newJobStatusCommand(cluster *clusterFlags) *cobra.Command {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,34 +11,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/mrnode/mrnode/node/client"
 	"github.com/mrnode/mrnode/tasks/spec"
 )
-
-// contactPatience covers an election in the catalog, or a restart of the node.
-const contactPatience = 30 * time.Second
-
-// follow waits for a job's end, or for that of ctx.
-func follow(ctx context.Context, runner jobRunner, id string, report *jobReport) (spec.Status, error) {
-	for heard := time.Now(); ; {
-		status, err := runner.Status(ctx, id, true)
-		switch {
-		case err == nil && status.State.Ended():
-			return status, nil
-		case ctx.Err() != nil:
-			return status, ctx.Err()
-		case err == nil:
-			heard = time.Now()
-			report.progress(status)
-		case !errors.Is(err, client.ErrNoCluster) && !errors.Is(err, client.ErrUnavailable):
-			return status, err
-		case time.Since(heard) > contactPatience:
-			return status, fmt.Errorf("%w: %w; the job may still run, so try `mrnode job wait %s`", client.ErrOutcomeUnknown, err, id)
-		default:
-			time.Sleep(spec.HeartbeatInterval)
-		}
-	}
-}
 
 // jobReport tells the user how a job goes: with a live bar on a terminal, and
 // otherwise with an occasional line.

@@ -27,6 +27,7 @@ func newRootCommand() *cobra.Command {
 		newLogoutCommand(),
 		newFSCommand(cluster),
 		newJobCommand(cluster),
+		newQueueCommand(cluster),
 		newRecoverCommand(cluster),
 		newRunCommand(cluster),
 		newStatusCommand(cluster),

@@ -23,7 +23,8 @@ import (
 
 // jobRunner is a cluster, or this machine alone.
 type jobRunner interface {
-	Submit(ctx context.Context, request spec.Request, program io.Reader) (string, error)
+	Submit(ctx context.Context, request spec.Request, program io.ReaderAt) (spec.Submission, error)
+	Follow(ctx context.Context, id string, progress func(spec.Status)) (spec.Status, error)
 	Status(ctx context.Context, id string, wait bool) (spec.Status, error)
 	Kill(ctx context.Context, id string) error
 }
@@ -42,47 +43,60 @@ JOB is the folder of a Go package, a binary built from one, or a built-in:
   sum --key K --value V   CSV column V added up by column K, exactly
 
 INPUT takes globs. Folders are read recursively, without names that start with
-_ or a dot. OUTPUT must not exist. Flags that are not listed below go to the job.`,
+_ or a dot. OUTPUT must not exist, unless --overwrite is given. Flags that are
+not listed below go to the job.`,
 		Example: `  mrnode run --local wordcount README.md out
   mrnode run grep --pattern 'ERROR|WARN' '/logs/2027-*' /problems
-  mrnode run ./myjob --min-length 4 /books /counts`,
+  mrnode run ./myjob --min-length 4 /books /counts
+  mrnode run --overwrite --id "report-$(date +%F)" --file stop.txt ./report /logs /report`,
 		// The job's own flags are not known here, so runFlags sorts them out.
 		DisableFlagParsing: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			job, request, err := flags.parse(cmd, args)
+			request, err := flags.parse(cmd, args)
 			switch {
 			case err != nil:
 				return err
 			case flags.help:
 				return cmd.Help()
-			case flags.local:
-				return runLocally(cmd, flags, job, request)
 			}
-			return cluster.run(func(cmd *cobra.Command, c *client.Client, _ []string) error {
-				return run(cmd, flags, c.Jobs(), c.Jobs().Platform, job, request)
-			})(cmd, nil)
+			return runJob(cmd, cluster, flags, request)
 		},
 	}
 	flags.addTo(cmd.Flags())
 	return cmd
 }
 
-func runLocally(cmd *cobra.Command, flags *runFlags, job string, request spec.Request) (err error) {
+// runJob submits a job and follows it. Unless it is a built-in, request.Name is
+// the path of its folder or binary.
+func runJob(cmd *cobra.Command, cluster *clusterFlags, flags *runFlags, request spec.Request) error {
+	if flags.local {
+		return runLocally(cmd, flags, request)
+	}
+	return cluster.run(func(cmd *cobra.Command, c *client.Client, _ []string) error {
+		return run(cmd, flags, c.Jobs(), c.Jobs().Platform, request)
+	})(cmd, nil)
+}
+
+func runLocally(cmd *cobra.Command, flags *runFlags, request spec.Request) (err error) {
 	if err := spec.CheckNotInsideJob(); err != nil {
 		return err
 	}
 	if request, err = tasks.LocalRequest(request); err != nil {
-		return err
+		return asUsage(err)
 	}
 	local, err := tasks.StartLocal(request.Output, cmd.ErrOrStderr())
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, local.Close()) }()
-	return run(cmd, flags, local, func(context.Context) (string, error) { return jobbuild.ThisPlatform, nil }, job, request)
+	err = run(cmd, flags, local, func(context.Context) (string, error) { return jobbuild.ThisPlatform, nil }, request)
+	if kept := local.Kept(); kept != "" {
+		fmt.Fprintf(cmd.ErrOrStderr(), "The old %s was no job's output, so it is kept as %s\n", request.Output, kept)
+	}
+	return err
 }
 
-func run(cmd *cobra.Command, flags *runFlags, runner jobRunner, platform func(context.Context) (string, error), job string, request spec.Request) error {
+func run(cmd *cobra.Command, flags *runFlags, runner jobRunner, platform func(context.Context) (string, error), request spec.Request) error {
 	// A local job cannot outlive this process, so there every signal kills it.
 	killers := []os.Signal{os.Interrupt}
 	if flags.local {
@@ -92,8 +106,8 @@ func run(cmd *cobra.Command, flags *runFlags, runner jobRunner, platform func(co
 	defer stop()
 	context.AfterFunc(interrupted, stop) // a second Ctrl-C ends this process at once
 
-	var program io.Reader
-	if request.Name, request.IsBuiltin = job, builtin.Main(job) != nil; !request.IsBuiltin {
+	var program io.ReaderAt
+	if job := request.Name; !request.IsBuiltin {
 		binary, err := openProgram(interrupted, job, platform)
 		if err != nil {
 			return err
@@ -107,20 +121,31 @@ func run(cmd *cobra.Command, flags *runFlags, runner jobRunner, platform func(co
 	if flags.local {
 		submitting = interrupted
 	}
-	id, err := runner.Submit(submitting, request, program)
-	switch {
-	case errors.Is(err, spec.ErrBadRequest):
-		return usagef("%v", err)
-	case err != nil:
-		return err
-	case flags.detach && interrupted.Err() == nil:
+	submission, err := runner.Submit(submitting, request, program)
+	if err != nil {
+		return asUsage(err)
+	}
+	id := submission.ID
+	if submission.IsAttached {
+		fmt.Fprintf(cmd.ErrOrStderr(), "%s already has the key %q; attached to it\n", id, request.Key)
+	}
+	if flags.detach && interrupted.Err() == nil {
 		_, err := fmt.Fprintln(cmd.OutOrStdout(), id)
 		return err
 	}
 
 	report := newJobReport(cmd.ErrOrStderr(), flags.countersFile)
-	status, err := follow(interrupted, runner, id, report)
-	if interrupted.Err() != nil && !status.State.Ended() {
+	following, stopFollowing := interrupted, stop
+	if !flags.local {
+		following, stopFollowing = signal.NotifyContext(interrupted, syscall.SIGHUP, syscall.SIGTERM)
+	}
+	defer stopFollowing()
+	status, err := runner.Follow(following, id, report.progress)
+	switch {
+	case following.Err() == nil || status.State.Ended():
+	case interrupted.Err() == nil:
+		err = fmt.Errorf("detached, with the %w; the job goes on, and `mrnode job wait %s` follows it", client.ErrOutcomeUnknown, id)
+	default:
 		killErr := runner.Kill(cmd.Context(), id)
 		// The job may have ended by itself meanwhile.
 		if status, err = runner.Status(cmd.Context(), id, false); !status.State.Ended() {

@@ -2,12 +2,15 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
-	"slices"
+	"os"
+	"time"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/node/api"
+	"github.com/mrnode/mrnode/tasks/jobbuild"
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
@@ -16,12 +19,23 @@ type (
 	JobRequest = spec.Request
 	// JobSettings tune the engine. The zero value of each field asks for its default.
 	JobSettings = spec.Settings
-	// JobStatus is how a job stands.
+	// SideFile is a file, folder or archive that each task finds in its working folder.
+	SideFile = spec.SideFile
+	// Submission is a job's id, and whether the job was there already.
+	Submission = spec.Submission
+	// JobStatus is how a job stands. Read a counter as Counters[group][name].
 	JobStatus = spec.Status
 )
 
-// ErrBadJob means that a job was refused for its flags or settings.
-var ErrBadJob error = spec.ErrBadRequest
+// Test for these with errors.Is.
+var (
+	// ErrBadJob means that a job or a queue was refused for its flags or settings.
+	ErrBadJob error = spec.ErrBadRequest
+	// ErrJobFailed means that a job has ended without output. Its status says why.
+	ErrJobFailed = errors.New("failed")
+	// ErrJobKilled means that a job was killed, and left no output.
+	ErrJobKilled = errors.New("was killed")
+)
 
 // Jobs submits and controls a cluster's jobs.
 type Jobs struct{ peer *rpc.Client }
@@ -34,29 +48,65 @@ func (j Jobs) Platform(ctx context.Context) (string, error) {
 	return ask(ctx, j.peer, api.GetPlatform, rpc.Empty{})
 }
 
-// Submit hands a job to the cluster, which runs it whether or not this client
-// stays, and returns its id. program is the job's binary, or nil for a built-in.
-func (j Jobs) Submit(ctx context.Context, request JobRequest, program io.Reader) (string, error) {
-	if err := spec.CheckNotInsideJob(); err != nil {
-		return "", err
-	}
-	request.Inputs, request.Output = slices.Clone(request.Inputs), Abs(request.Output)
-	for i, input := range request.Inputs {
-		request.Inputs[i] = Abs(input)
-	}
-	stream, err := api.SubmitJob.Open(ctx, j.peer, request)
+// Build returns the binary of a job, for any number of calls of [Jobs.Run] or
+// [Jobs.Submit]. path is the folder of a Go package, which it builds for the
+// cluster's platform, or a binary. Close the file afterwards.
+func (j Jobs) Build(ctx context.Context, path string) (*os.File, error) {
+	platform, err := j.Platform(ctx)
 	if err != nil {
-		return "", readError(err)
+		return nil, err
 	}
-	defer stream.Close()
-	if program != nil {
-		if _, _, err := copyThrough(stream, program); err != nil {
-			return "", fmt.Errorf("read the job's program: %w", err)
+	return jobbuild.Open(ctx, path, platform)
+}
+
+// Run is [Jobs.Submit] and then [Jobs.Wait]. If ctx ends first, the job goes on.
+func (j Jobs) Run(ctx context.Context, request JobRequest, program io.ReaderAt) (JobStatus, error) {
+	submission, err := j.Submit(ctx, request, program)
+	if err != nil {
+		return JobStatus{}, err
+	}
+	return j.Wait(ctx, submission.ID)
+}
+
+// Wait returns a job's final status. Unless the job has succeeded, the error
+// matches [ErrJobFailed] or [ErrJobKilled].
+func (j Jobs) Wait(ctx context.Context, id string) (JobStatus, error) {
+	status, err := j.Follow(ctx, id, func(JobStatus) {})
+	switch status.State {
+	case spec.Failed:
+		err = fmt.Errorf("%s %w: %s", id, ErrJobFailed, status.Error)
+	case spec.Killed:
+		err = fmt.Errorf("%s %w", id, ErrJobKilled)
+	}
+	return status, err
+}
+
+// contactPatience covers an election in the catalog, or a restart of the node.
+const contactPatience = 30 * time.Second
+
+// Follow calls progress now and then until a job has ended, and returns its
+// final status, whichever that is. It outlasts the death of this client's node
+// and of the job's leader, and fails with [ErrOutcomeUnknown] once it has not
+// heard of the job for 30 seconds.
+func (j Jobs) Follow(ctx context.Context, id string, progress func(JobStatus)) (JobStatus, error) {
+	for heard := time.Now(); ; {
+		status, err := j.Status(ctx, id, true)
+		switch {
+		case err == nil && status.State.Ended():
+			return status, nil
+		case ctx.Err() != nil:
+			return JobStatus{ID: id}, ctx.Err()
+		case err == nil:
+			heard = time.Now()
+			progress(status)
+		case !errors.Is(err, ErrNoCluster) && !errors.Is(err, ErrUnavailable):
+			return JobStatus{ID: id}, err
+		case time.Since(heard) > contactPatience:
+			return JobStatus{ID: id}, fmt.Errorf("%w: %w; the job may still run, so try `mrnode job wait %s`", ErrOutcomeUnknown, err, id)
+		default:
+			time.Sleep(spec.HeartbeatInterval)
 		}
 	}
-	_ = stream.CloseWrite() // if sending has failed, so does receiving
-	id, err := rpc.Receive[string](stream)
-	return id, writeError(err)
 }
 
 // Status returns how a job stands. With wait, it returns the moment that the
@@ -65,13 +115,16 @@ func (j Jobs) Status(ctx context.Context, id string, wait bool) (JobStatus, erro
 	return ask(ctx, j.peer, api.GetJob, api.JobQuery{ID: id, Wait: wait})
 }
 
-// List returns all jobs, oldest first, without their counters or progress.
-func (j Jobs) List(ctx context.Context) ([]JobStatus, error) {
-	return ask(ctx, j.peer, api.ListJobs, rpc.Empty{})
+// List returns the latest jobs and all unfinished ones, oldest first, without
+// their counters or errors.
+func (j Jobs) List(ctx context.Context, latest int) ([]JobStatus, error) {
+	return ask(ctx, j.peer, api.ListJobs, latest)
 }
 
 // Kill ends a job, which then leaves no output. It fails if the job has ended otherwise.
 func (j Jobs) Kill(ctx context.Context, id string) error {
-	_, err := api.KillJob.Call(ctx, j.peer, id)
-	return writeError(err)
+	return persistWrite(ctx, always, func() (bool, error) {
+		_, err := api.KillJob.Call(ctx, j.peer, id)
+		return true, err
+	})
 }

@@ -2,27 +2,51 @@ package server
 
 import (
 	"context"
+	"io"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/node/api"
 	"github.com/mrnode/mrnode/tasks"
 	"github.com/mrnode/mrnode/tasks/jobbuild"
+	"github.com/mrnode/mrnode/tasks/parcel"
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
 // HandleJobs serves the job methods of package api.
 func HandleJobs(mux *rpc.Mux, jobs *tasks.Service) {
 	api.SubmitJob.Handle(mux, func(ctx context.Context, request spec.Request, stream *rpc.Stream) error {
-		id, err := jobs.Submit(ctx, request, stream)
+		submission, err := jobs.Submit(ctx, request, fetchFrom(stream))
 		if err != nil {
 			return err
 		}
-		return rpc.Send(stream, id)
+		return rpc.Send(stream, api.SubmitStep{Done: &submission})
 	})
 	api.GetJob.Handle(mux, func(ctx context.Context, query api.JobQuery) (spec.Status, error) {
 		return jobs.Status(ctx, query.ID, query.Wait)
 	})
-	api.ListJobs.Handle(mux, func(ctx context.Context, _ rpc.Empty) ([]spec.Status, error) { return jobs.List(ctx) })
+	api.ListJobs.Handle(mux, jobs.List)
 	api.KillJob.Handle(mux, func(ctx context.Context, id string) (rpc.Empty, error) { return rpc.Empty{}, jobs.Kill(ctx, id) })
 	api.GetPlatform.Handle(mux, func(context.Context, rpc.Empty) (string, error) { return jobbuild.ThisPlatform, nil })
+	api.ListQueues.Handle(mux, func(ctx context.Context, _ rpc.Empty) ([]spec.QueueStatus, error) { return jobs.Queues(ctx) })
+	api.SetQueue.Handle(mux, func(ctx context.Context, change spec.QueueChange) (rpc.Empty, error) {
+		return rpc.Empty{}, jobs.SetQueue(ctx, change)
+	})
+	api.RemoveQueue.Handle(mux, func(ctx context.Context, name string) (rpc.Empty, error) {
+		return rpc.Empty{}, jobs.RemoveQueue(ctx, name)
+	})
+}
+
+// fetchFrom asks the submitting client for each item.
+func fetchFrom(client *rpc.Stream) parcel.Sender {
+	return func(_ context.Context, item parcel.Item, to io.Writer) error {
+		err := rpc.Send(client, api.SubmitStep{Wanted: item})
+		for err == nil {
+			var chunk []byte
+			if chunk, err = rpc.Receive[[]byte](client); len(chunk) == 0 {
+				break
+			}
+			_, err = to.Write(chunk)
+		}
+		return err
+	}
 }

@@ -37,9 +37,6 @@ type SideFile struct {
 	Stored fsys.Entry
 }
 
-// SuccessName is the empty file that marks a job's output as whole.
-const SuccessName = "_SUCCESS"
-
 // CheckOutputName refuses a path inside a job's output, such as
 // day=2026-01-02/part-00000, that some file system could not take.
 func CheckOutputName(name string) error {
@@ -52,7 +49,7 @@ func CheckOutputName(name string) error {
 		problem = `must be UTF-8, with no empty name, "." or ".." between its slashes`
 	case len(name) > maxOutputNameBytes || len(names) > maxOutputDepth:
 		problem = fmt.Sprintf("has over %d bytes or %d levels", maxOutputNameBytes, maxOutputDepth)
-	case names[0] == SuccessName:
+	case names[0] == fsys.SuccessName:
 		problem = "is kept for the mark of success"
 	}
 	for _, each := range names {

@@ -26,15 +26,23 @@ func CheckNotInsideJob() error {
 	return nil
 }
 
-// HistoryRetention is how long after its submission an ended job keeps its
+// HistoryRetention is how long after its end a job keeps its
 // record, its key and its logs.
 const HistoryRetention = 30 * 24 * time.Hour
+
+// ReplayRetention is how long a failed job keeps its program, its side files
+// and the input that an earlier stage made.
+const ReplayRetention = 24 * time.Hour
 
 // Request is a job as its user asks for it.
 type Request struct {
 	// Name is a built-in's, or else a label for the program that comes with the request.
 	Name      string
 	IsBuiltin bool
+	// Label, if set, is shown in place of Name.
+	Label string `cbor:",omitempty"`
+	// User owns the output. The client sets it.
+	User string `cbor:",omitempty"`
 	// Args are the job's own flags.
 	Args      []string
 	Inputs    []string
@@ -49,6 +57,13 @@ type Request struct {
 	Key string `cbor:",omitempty"`
 	// Overwrite replaces the output when the job succeeds, in one step.
 	Overwrite bool `cbor:",omitempty"`
+}
+
+// Submission is the answer to a request.
+type Submission struct {
+	ID string
+	// IsAttached means that a job with the request's key was there already.
+	IsAttached bool
 }
 
 // Job is one stage of an accepted request, with every choice made. Each task gets it.

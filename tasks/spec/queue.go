@@ -22,6 +22,23 @@ type Queue struct {
 	MaxRunning int `json:"max_running"`
 }
 
+// QueueChange names a queue. A nil setting stays as it is.
+type QueueChange struct {
+	Name               string
+	Weight, MaxRunning *int
+}
+
+// AppliedTo returns the queue as the change leaves it.
+func (c QueueChange) AppliedTo(q Queue) Queue {
+	if c.Weight != nil {
+		q.Weight = *c.Weight
+	}
+	if c.MaxRunning != nil {
+		q.MaxRunning = *c.MaxRunning
+	}
+	return q
+}
+
 // QueueStatus is a queue, and how many unfinished jobs it has.
 type QueueStatus struct {
 	Queue

@@ -31,6 +31,7 @@ type Status struct {
 	Leader string `json:"leader"`
 	Term   uint64 `json:"term"`
 	Queue  string `json:"queue"`
+	User   string `json:"user,omitempty" cbor:",omitempty"`
 	Key    string `json:"key,omitempty" cbor:",omitempty"`
 	// Submitted and Ended are by the clocks of the nodes that wrote them.
 	Submitted time.Time `json:"submitted"`

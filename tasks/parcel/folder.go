@@ -1,0 +1,65 @@
+package parcel
+
+import (
+	"archive/tar"
+	"context"
+	"fmt"
+	"io"
+	"path"
+
+	"github.com/mrnode/mrnode/store/fsys"
+)
+
+// Storage is this machine's files, or a cluster's.
+type Storage interface {
+	fsys.Namespace
+	fsys.Reader
+}
+
+// Write writes a file as it is, and a folder as a tar archive. That has no
+// times or owners, so equal folders hash equally. As in Hadoop, links are
+// followed and every file is executable.
+func Write(ctx context.Context, from Storage, entry fsys.Entry, to io.Writer) error {
+	if !entry.IsDir {
+		return writeFile(ctx, from, entry, to)
+	}
+	archive := tar.NewWriter(to)
+	if err := writeChildren(ctx, from, entry, "", archive); err != nil {
+		return err
+	}
+	return archive.Close()
+}
+
+func writeFile(ctx context.Context, from Storage, file fsys.Entry, to io.Writer) error {
+	content, err := from.Read(ctx, file, 0, file.Size)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	_, err = io.Copy(to, content)
+	return err
+}
+
+func writeChildren(ctx context.Context, from Storage, folder fsys.Entry, prefix string, archive *tar.Writer) error {
+	for child, err := range from.List(ctx, folder) {
+		if err != nil {
+			return fmt.Errorf("%w (a tar archive, unlike a folder, can hold any link)", err)
+		}
+		header := tar.Header{Name: prefix + path.Base(child.Path), Mode: 0o755, Size: child.Size}
+		if child.IsDir {
+			header.Name += "/"
+		}
+		if err := archive.WriteHeader(&header); err != nil {
+			return err
+		}
+		if child.IsDir {
+			err = writeChildren(ctx, from, child, header.Name, archive)
+		} else {
+			err = writeFile(ctx, from, child, archive)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package tasks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+	"unicode"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/mrnode/mrnode/store/fsys"
+	"github.com/mrnode/mrnode/tasks/builtin"
+	"github.com/mrnode/mrnode/tasks/spec"
+)
+
+// maxLabelBytes bounds a job's name and its key, which every listing carries.
+const maxLabelBytes = 255
+
+// checkRequest refuses what is wrong whatever the cluster holds, and fills in defaults.
+func checkRequest(request spec.Request) (_ spec.Request, err error) {
+	switch {
+	case request.IsBuiltin && builtin.Main(request.Name) == nil:
+		return request, spec.ErrBadRequest.Errorf("no built-in job is named %q; there are %s", request.Name, strings.Join(builtin.Names(), ", "))
+	case len(request.Inputs) == 0 || request.Output == "":
+		return request, spec.ErrBadRequest.Errorf("a job needs an input and an output")
+	case len(request.Key) > maxLabelBytes || strings.ContainsFunc(request.Key, unicode.IsControl):
+		return request, spec.ErrBadRequest.Errorf("a job's key has at most %d bytes, and no control characters", maxLabelBytes)
+	}
+	request.Label = fmt.Sprintf("%.*s", maxLabelBytes, request.Label)
+	request.Output, request.Queue = path.Clean(request.Output), cmp.Or(request.Queue, spec.DefaultQueue)
+	request.SideFiles, err = nameSideFiles(request.SideFiles)
+	return request, cmp.Or(err, request.Settings.Check())
+}
+
+func (s *Service) checkOutput(ctx context.Context, request spec.Request) error {
+	switch entry, err := s.Files.Stat(ctx, request.Output); {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return fmt.Errorf("output: %w", err)
+	case request.Output == "/":
+		return existsError("the output cannot be /; name a folder in it")
+	case !request.Overwrite:
+		return existsError(fmt.Sprintf("output %s already exists; remove it, choose another, or give --overwrite", request.Output))
+	case !entry.IsDir:
+		// Most likely it is the last input, and the output was left out.
+		return existsError(fmt.Sprintf("output %s is a file, and --overwrite replaces only a folder; remove it or choose another", request.Output))
+	}
+	return nil
+}
+
+type existsError string
+
+func (e existsError) Error() string { return string(e) }
+func (existsError) Unwrap() error   { return fs.ErrExist }
+
+// checkOverlap refuses to replace a job's own input: the same command, run
+// again, would then give another result.
+func checkOverlap(request spec.Request, files []fsys.Entry) error {
+	for _, file := range files {
+		if request.Overwrite && strings.HasPrefix(file.Path, request.Output+"/") {
+			return spec.ErrBadRequest.Errorf("--overwrite would replace the job's own input %s; write to another folder", file.Path)
+		}
+	}
+	return nil
+}
+
+// checkStages refuses a program whose stages do not fit each other, or the
+// request's inputs.
+func checkStages(stages []spec.Shape, arguments int) error {
+	if len(stages) == 0 || len(stages) > spec.MaxStages {
+		return spec.ErrBadRequest.Errorf("a job has 1 to %d stages, not %d", spec.MaxStages, len(stages))
+	}
+	needed, takesAll := 0, false
+	for i, stage := range stages {
+		if stage.FixedReducers < 0 || stage.FixedReducers > spec.MaxReducers {
+			return spec.ErrBadRequest.Errorf("stage %d asks for %d reducers, and may have 1 to %d", i+1, stage.FixedReducers, spec.MaxReducers)
+		}
+		for _, input := range inputsOf(stages, i) {
+			switch {
+			case input.Source == spec.AllArguments:
+				takesAll = true
+			case input.Source == spec.Argument && input.Index >= 0:
+				needed = max(needed, input.Index+1)
+			case input.Source != spec.StageOutput || input.Index < 0 || input.Index >= i:
+				return spec.ErrBadRequest.Errorf("stage %d reads something that is neither an input nor an earlier stage", i+1)
+			}
+		}
+	}
+	if arguments < needed || arguments > needed && !takesAll {
+		return spec.ErrBadRequest.Errorf("this job takes %d inputs before its output, not %d; quote a pattern, or write {a,b}, to give several paths as one", needed, arguments)
+	}
+	return nil
+}
+
+// checkFit refuses a stage that would wait for good, or fail only at its end.
+func (s *Service) checkFit(job *spec.Job) error {
+	var most int64
+	for _, member := range s.View.Members() { // one that is down may return
+		most = max(most, member.MemoryBytes)
+	}
+	if wanted := job.Settings.TaskMemoryBytes; wanted > max(most, spec.MinTaskMemoryBytes) {
+		return fmt.Errorf("a task of %s fits on no node, since the largest has %s for tasks; lower --task-memory, or raise a node's --memory",
+			humanize.IBytes(uint64(wanted)), humanize.IBytes(uint64(most)))
+	}
+	if job.MapOnly && job.IsLastStage() && job.Maps > spec.MaxOutputFiles {
+		return spec.ErrBadRequest.Errorf("the job would write %d part files, and may write %d; raise --split-size", job.Maps, spec.MaxOutputFiles)
+	}
+	return nil
+}

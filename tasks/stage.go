@@ -1,0 +1,146 @@
+package tasks
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/mrnode/mrnode/store/fsys"
+	"github.com/mrnode/mrnode/tasks/spec"
+)
+
+// fileSet is some files, and the blocks of each.
+type fileSet struct {
+	files  []fsys.Entry
+	blocks [][]fsys.Block
+}
+
+// sources is what a stage may read, by the index of the argument or the stage.
+type sources struct{ arguments, outputs []fileSet }
+
+func (s sources) of(input spec.Input) (all fileSet) {
+	switch input.Source {
+	case spec.Argument:
+		return s.arguments[input.Index]
+	case spec.StageOutput:
+		return s.outputs[input.Index]
+	}
+	for _, set := range s.arguments {
+		all.files, all.blocks = append(all.files, set.files...), append(all.blocks, set.blocks...)
+	}
+	return all
+}
+
+func (s *Service) locate(ctx context.Context, groups [][]fsys.Entry) ([]fileSet, error) {
+	blocks, err := s.Files.Locate(ctx, slices.Concat(groups...))
+	if err != nil {
+		return nil, err
+	}
+	sets := make([]fileSet, len(groups))
+	for i, files := range groups {
+		sets[i], blocks = fileSet{files, blocks[:len(files)]}, blocks[len(files):]
+	}
+	return sets, nil
+}
+
+// inputsOf fills in the default of Shape.Inputs.
+func inputsOf(stages []spec.Shape, stage int) []spec.Input {
+	switch {
+	case len(stages[stage].Inputs) > 0:
+		return stages[stage].Inputs
+	case stage == 0:
+		return []spec.Input{{Source: spec.AllArguments}}
+	}
+	return []spec.Input{{Source: spec.StageOutput, Index: stage - 1}}
+}
+
+// isReadFrom reports whether the given stage, or a later one, has a wanted input.
+func isReadFrom(stages []spec.Shape, stage int, isWanted func(spec.Input) bool) bool {
+	for ; stage < len(stages); stage++ {
+		if slices.ContainsFunc(inputsOf(stages, stage), isWanted) {
+			return true
+		}
+	}
+	return false
+}
+
+func isArgument(input spec.Input) bool { return input.Source != spec.StageOutput }
+
+// planStage completes the plan of p.Job.Stage and stores it. It returns the
+// record that, once written, lets any node lead that stage.
+func (s *Service) planStage(ctx context.Context, r record, p plan, from sources) (_ record, err error) {
+	job := &p.Job
+	job.Shape = job.Stages[job.Stage]
+	job.Shape.Inputs = inputsOf(job.Stages, job.Stage)
+	var inputs []fileSet
+	var files []fsys.Entry
+	for _, input := range job.Shape.Inputs {
+		set := from.of(input)
+		inputs, files = append(inputs, set), append(files, set.files...)
+	}
+	slots, _ := s.capacity()
+	job.Settings.Reducers = cmp.Or(job.FixedReducers, p.Reducers, defaultReducers(files, slots))
+	if p.Splits, err = cutStage(job, inputs, slots); err != nil {
+		return r, err
+	}
+	job.Maps, job.Bounds = len(p.Splits), nil
+	if err := s.checkFit(job); err != nil {
+		return r, err
+	}
+	if job.TotalOrder && job.Reducers() > 1 {
+		sampled, err := s.tracker.Prepare(ctx, *job, spec.Assignment{ID: spec.AttemptID{Kind: spec.Sample}, Split: sampleStage(job, inputs, totalBytes(files))})
+		if err != nil {
+			return r, fmt.Errorf("sample the input: %w", err)
+		}
+		job.Bounds = sampled.Bounds
+	}
+	if !isReadFrom(job.Stages, job.Stage+1, isArgument) {
+		p.Arguments = nil
+	}
+	file, err := s.writePlan(ctx, p)
+	r.Leader, r.Plan = "", &file
+	r.Status.Stage, r.Status.Stages = job.Stage, len(job.Stages)
+	r.Status.Progress = spec.Progress{Maps: spec.Phase{Total: job.Maps}, Reduces: spec.Phase{Total: job.Reducers()}, Counters: r.Status.Counters}
+	return r, err
+}
+
+// cutStage returns the splits of all of a stage's inputs. There is always at least one.
+func cutStage(job *spec.Job, inputs []fileSet, slots int) (all []spec.Split, _ error) {
+	for i, set := range inputs {
+		splits, err := makeSplits(set, job.Shape.Inputs[i].IsUncut, job.Settings.SplitBytes, slots)
+		if err != nil {
+			return nil, err
+		}
+		if job.Combines && job.Settings.SplitBytes == 0 {
+			splits = joinSplits(splits, min(maxJoinedBytes, divideUp(totalBytes(set.files), int64(slots))))
+		}
+		for _, split := range splits {
+			markInput(split.Pieces, i)
+		}
+		if all = append(all, splits...); len(all) > spec.MaxSplits {
+			return nil, errTooManySplits
+		}
+	}
+	if len(all) == 0 {
+		return []spec.Split{{}}, nil
+	}
+	return all, nil
+}
+
+func sampleStage(job *spec.Job, inputs []fileSet, totalBytes int64) (sample spec.Split) {
+	// Many places for each reducer, in case the input is already in order.
+	places := int64(min(32+16*job.Reducers(), 2048))
+	for i, set := range inputs {
+		pieces := sampleOf(set.files, job.Shape.Inputs[i].IsUncut, max(1, totalBytes/places))
+		markInput(pieces, i)
+		sample.Pieces = append(sample.Pieces, pieces...)
+	}
+	return sample
+}
+
+func markInput(pieces []spec.Piece, input int) {
+	for i := range pieces {
+		pieces[i].Input = input
+	}
+}
