@@ -1,10 +1,18 @@
 package node
 
-import "github.com/mrnode/mrnode/gossip/fault"
+import (
+	"github.com/mrnode/mrnode/gossip/fault"
+	"github.com/mrnode/mrnode/store/catalog"
+)
 
 // facts is what `mrnode chaos` needs to aim at a catalog leader and to find leaks.
 func (n *Node) facts() *fault.Facts {
 	facts := &fault.Facts{LedShards: n.store.LedShards()}
+	for _, member := range n.store.Roster().Members {
+		if member.State == catalog.In {
+			facts.MembersIn++
+		}
+	}
 	for page, err := range n.store.Replicas() {
 		if err != nil {
 			return nil

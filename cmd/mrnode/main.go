@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mrnode/mrnode/node/chaos"
 	"github.com/mrnode/mrnode/node/client"
 	"github.com/mrnode/mrnode/tasks/builtin"
 	"github.com/mrnode/mrnode/tasks/worker"
@@ -25,6 +26,9 @@ const (
 )
 
 func main() {
+	if job, _ := worker.Role(); job == chaos.ScatterName {
+		chaos.Scatter()
+	}
 	if job, isChild := worker.Role(); isChild && builtin.Main(job) != nil {
 		builtin.Main(job)()
 	}

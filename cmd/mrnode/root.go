@@ -35,6 +35,8 @@ func newRootCommand() *cobra.Command {
 		newLeaveCommand(cluster),
 		newRemoveCommand(cluster),
 		newTokenCommand(cluster),
+		newDevCommand(),
+		newChaosCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -59,6 +59,8 @@ const (
 type Facts struct {
 	// LedShards counts the catalog's shards that the node leads.
 	LedShards int
+	// MembersIn counts the members that hold data, by its copy of the roster.
+	MembersIn int
 	// Replicas are the ids of its blocks, in files or in its database.
 	Replicas []string
 }

@@ -120,8 +120,8 @@ func (n *Node) Running() bool {
 	return process != nil && process.Running()
 }
 
-// Wait returns how the node's latest process ended.
-func (n *Node) Wait() error { return n.process.Load().Wait() }
+// Process returns the node's latest process.
+func (n *Node) Process() *Process { return n.process.Load() }
 
 // Pid returns the id of the node's latest process.
 func (n *Node) Pid() int { return n.process.Load().Pid() }
@@ -142,5 +142,5 @@ func (n *Node) Stop() error {
 		return err
 	}
 	defer time.AfterFunc(patience, n.Kill).Stop()
-	return n.Wait()
+	return n.Process().Wait()
 }
