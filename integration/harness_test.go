@@ -45,7 +45,7 @@ func buildAndRun(m *testing.M) int {
 		return 1
 	}
 	// No command may find the developer's own node.
-	for name, value := range map[string]string{"XDG_DATA_HOME": dir + "/data", "XDG_CONFIG_HOME": dir + "/config", "MRNODE_DIR": "", "MRNODE_NODE": "", "MRNODE_TOKEN": ""} {
+	for name, value := range map[string]string{"XDG_DATA_HOME": dir + "/data", "XDG_CONFIG_HOME": dir + "/config", "XDG_STATE_HOME": dir + "/state", "MRNODE_DIR": "", "MRNODE_NODE": "", "MRNODE_TOKEN": ""} {
 		_ = os.Setenv(name, value)
 	}
 	_ = os.Setenv("GORACE", "atexit_sleep_ms=0") // or each command would take a second
@@ -239,7 +239,8 @@ func (r result) requireOK() string {
 
 func (r result) requireFailure(status int, want string) {
 	r.t.Helper()
-	if r.status != status || !strings.Contains(r.stderr, want) || strings.Count(r.stderr, "\n") != 1 {
+	// A failed job has details, indented below its line.
+	if r.status != status || !strings.Contains(r.stderr, want) || strings.Count(r.stderr, "\n")-strings.Count(r.stderr, "\n  ") != 1 {
 		r.t.Errorf("mrnode %q: status %d and %q; want %d and one line with %q", r.args, r.status, r.stderr, status, want)
 	}
 }

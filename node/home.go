@@ -25,10 +25,11 @@ const (
 	ownerName      = "node-id"
 	blocksName     = "blocks"
 	scratchName    = "scratch"
+	logsName       = "logs"
 	catalogPattern = "catalog-v*"
 )
 
-var ownNames = []string{recordName, ownerName, blocksName, catalogPattern, scratchName, catalog.BallastName, api.SocketName}
+var ownNames = []string{recordName, ownerName, blocksName, catalogPattern, scratchName, logsName, catalog.BallastName, api.SocketName}
 
 const recordVersion = 1
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/mrnode/mrnode/node/server"
 	"github.com/mrnode/mrnode/tasks"
+	"github.com/mrnode/mrnode/tasks/joblog"
 	"github.com/mrnode/mrnode/tasks/runner"
 	"github.com/mrnode/mrnode/tasks/tasktracker"
 )
@@ -22,6 +23,7 @@ func (n *Node) startJobs() error {
 		Config: runner.Config{
 			Slots: n.settings.Slots, MemoryBytes: n.settings.MemoryBytes, ScratchDirs: scratchDirs, Executable: ownProgram,
 			SpareScratchDir: n.home.dir.join(scratchName), Files: n.store, Logger: n.logger,
+			Logs: joblog.Open(n.home.dir.join(logsName), joblog.DefaultLimits),
 		},
 	}})
 	if err != nil {

@@ -6,6 +6,7 @@
 //	node.json     its key, the cluster's token and its settings; mode 0600
 //	node.sock     the client API, for this machine, while the node runs
 //	catalog-v1/   its part of the catalog, and small blocks
+//	logs/         what tasks have printed
 //	ballast       room that is handed to the catalog when the disk is full
 //
 // Each data folder, by default that same directory:

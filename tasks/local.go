@@ -31,7 +31,10 @@ type Local struct {
 	stop  context.CancelFunc
 }
 
-const localNode placement.NodeID = "local"
+// LocalName stands for a node's name in a local job.
+const LocalName = "local"
+
+const localNode placement.NodeID = LocalName
 
 type localNetwork struct{ client *rpc.Client }
 

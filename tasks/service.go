@@ -66,6 +66,7 @@ func Start(config Config) (*Service, error) {
 		}
 		return rpc.Empty{}, nil
 	})
+	s.serveLogs()
 	s.working.Go(s.supervise)
 	return s, nil
 }

@@ -4,21 +4,17 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"io"
-	"maps"
-	"slices"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mrnode/mrnode/node/client"
-	"github.com/mrnode/mrnode/tasks/spec"
 )
 
 func newJobCommand(cluster *clusterFlags) *cobra.Command {
-	group := newGroup("job", "Look at, wait for and kill jobs")
+	group := newGroup("job", "Look at, wait for, debug and kill jobs")
 	group.Example = "  id=$(mrnode run --detach sort /logs /sorted)\n  mrnode job wait $id"
-	group.AddCommand(newJobStatusCommand(cluster), newJobListCommand(cluster), &cobra.Command{
+	group.AddCommand(newJobStatusCommand(cluster), newJobListCommand(cluster), newJobLogsCommand(cluster), newJobReplayCommand(cluster), &cobra.Command{
 		Use:     "wait ID",
 		Short:   "Wait for a job, and exit as `run` would have",
 		Example: "  mrnode job wait job-20270102-160454-3f9a1c07be",
@@ -59,7 +55,7 @@ func newJobListCommand(cluster *clusterFlags) *cobra.Command {
 			table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 			fmt.Fprintln(table, "ID\tNAME\tSTATE\tQUEUE\tLEADER\tOUTPUT")
 			for _, job := range jobs {
-				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", job.ID, job.Name, job.State, job.Queue, cmp.Or(job.Leader, "-"), job.Output)
+				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", job.ID, plainLine(job.Name), job.State, job.Queue, cmp.Or(job.Leader, "-"), plainLine(job.Output))
 			}
 			if err := table.Flush(); err != nil || latest == 0 || len(jobs) < latest {
 				return err
@@ -94,18 +90,4 @@ func newJobStatusCommand(cluster *clusterFlags) *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
-}
-
-func printJob(out io.Writer, status spec.Status) {
-	fmt.Fprintf(out, "%s (%s): %s\noutput %s\nleader %s, term %d\n%s\n", status.ID, status.Name, status.State,
-		status.Output, status.Leader, status.Term, describePhases(status, percent))
-	if status.Error != "" {
-		fmt.Fprintln(out, status.Error)
-	}
-	for _, group := range slices.Sorted(maps.Keys(status.Counters)) {
-		fmt.Fprintf(out, "\t%s\n", group)
-		for _, name := range slices.Sorted(maps.Keys(status.Counters[group])) {
-			fmt.Fprintf(out, "\t\t%s=%d\n", name, status.Counters[group][name])
-		}
-	}
 }

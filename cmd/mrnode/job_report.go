@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -36,17 +38,31 @@ const clearLine = "\r\x1b[K"
 func (r *jobReport) progress(status spec.Status) {
 	switch {
 	case r.isTerminal:
-		fmt.Fprintf(r.out, "%s%s  %s", clearLine, describePhases(status, bar), time.Since(r.began).Round(time.Second))
+		// Without wrapping, since only the last row of a long line could be cleared.
+		fmt.Fprintf(r.out, "%s\x1b[?7l%s  %s\x1b[?7h", clearLine, describeWork(status, bar), time.Since(r.began).Round(time.Second))
 	case time.Since(r.lastLineAt) >= progressLineInterval:
 		r.lastLineAt = time.Now()
-		fmt.Fprintf(r.out, "%s: %s\n", status.ID, describePhases(status, percent))
+		fmt.Fprintf(r.out, "%s: %s\n", status.ID, describeWork(status, percent))
 	}
 }
 
+func describeWork(status spec.Status, show func(fraction float64) string) string {
+	if status.Waiting == "" {
+		return describePhases(status, show)
+	}
+	return fmt.Sprintf("%s  waits for %s", describePhases(status, show), plainLine(status.Waiting))
+}
+
 func describePhases(status spec.Status, show func(fraction float64) string) string {
+	if status.State == spec.Queued && status.Maps.Progress == 0 && status.Stage == 0 {
+		return "queued"
+	}
 	text := fmt.Sprintf("map %s %d/%d", show(status.Maps.Progress), status.Maps.Done, status.Maps.Total)
 	if status.Reduces.Total > 0 {
 		text += fmt.Sprintf("  reduce %s %d/%d", show(status.Reduces.Progress), status.Reduces.Done, status.Reduces.Total)
+	}
+	if status.Stages > 1 {
+		text = fmt.Sprintf("stage %d/%d  %s", status.Stage+1, status.Stages, text)
 	}
 	return text
 }
@@ -72,7 +88,7 @@ func (r *jobReport) finish(status spec.Status, err error) error {
 	}
 	switch status.State {
 	case spec.Failed:
-		return errors.Join(fmt.Errorf("%s failed: %s", status.ID, status.Error), err)
+		return errors.Join(&jobFailure{Status: status}, err)
 	case spec.Killed:
 		return errors.Join(fmt.Errorf("%s was killed", status.ID), err)
 	}
@@ -80,10 +96,31 @@ func (r *jobReport) finish(status spec.Status, err error) error {
 	if status.Reduces.Total == 0 {
 		records = spec.MapOutputRecords
 	}
-	fmt.Fprintf(r.out, "%s succeeded: read %s records (%s), wrote %s (%s) to %s\n", status.ID,
+	fmt.Fprintf(r.out, "%s succeeded: read %s records (%s), wrote %s (%s) to %s\n%s", status.ID,
 		humanize.Comma(counters.Get(spec.MapInputRecords)), humanize.IBytes(uint64(counters.Get(spec.BytesRead))),
-		humanize.Comma(counters.Get(records)), humanize.IBytes(uint64(counters.Get(spec.BytesWritten))), status.Output)
+		humanize.Comma(counters.Get(records)), humanize.IBytes(uint64(counters.Get(spec.BytesWritten))), plainLine(status.Output), summarize(status, status.Ended))
 	return err
+}
+
+func printJob(out io.Writer, status spec.Status) {
+	fmt.Fprintf(out, "%s (%s): %s\n", status.ID, plainLine(status.Name), status.State)
+	var d details
+	d.add("output", "%s", plainLine(status.Output))
+	d.add("queue", "%s", status.Queue)
+	if status.Leader != "" {
+		d.add("leader", "%s, term %d", status.Leader, status.Term)
+	}
+	d.add("tasks", "%s", describePhases(status, percent))
+	if d = append(d, summarize(status, time.Now())...); status.Error != "" {
+		d.add("cause", "%s", status.Error)
+	}
+	fmt.Fprint(out, append(d, (&jobFailure{Status: status}).details()...))
+	for _, group := range slices.Sorted(maps.Keys(status.Counters)) {
+		fmt.Fprintf(out, "\t%s\n", plainLine(group))
+		for _, name := range slices.Sorted(maps.Keys(status.Counters[group])) {
+			fmt.Fprintf(out, "\t\t%s=%d\n", plainLine(name), status.Counters[group][name])
+		}
+	}
 }
 
 func (r *jobReport) writeCounters(counters spec.Counters) error {

@@ -53,11 +53,14 @@ func execute(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		return exitFailed
 	}
 	if _, wrongUsage := errors.AsType[usageError](err); wrongUsage || !started {
-		fmt.Fprintf(stderr, "%s: %v; see `%[1]s --help`\n", command.CommandPath(), err)
+		fmt.Fprintf(stderr, "%s: %v; see `%[1]s --help`\n", command.CommandPath(), plainText(err.Error()))
 		return exitUsage
 	}
-	for line := range strings.SplitSeq(strings.TrimRight(err.Error(), "\n"), "\n") {
-		fmt.Fprintf(stderr, "%s: %s\n", command.CommandPath(), line)
+	for line := range strings.SplitSeq(strings.TrimRight(plainText(err.Error()), "\n"), "\n") {
+		if isDetail := strings.HasPrefix(line, "  "); !isDetail {
+			line = command.CommandPath() + ": " + line
+		}
+		fmt.Fprintln(stderr, line)
 	}
 	if errors.Is(err, client.ErrOutcomeUnknown) {
 		return exitOutcomeUnknown

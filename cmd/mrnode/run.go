@@ -84,7 +84,7 @@ func runLocally(cmd *cobra.Command, flags *runFlags, request spec.Request) (err 
 	if request, err = tasks.LocalRequest(request); err != nil {
 		return asUsage(err)
 	}
-	local, err := tasks.StartLocal(request.Output, cmd.ErrOrStderr())
+	local, err := tasks.StartLocal(request.Output, &plainWriter{out: cmd.ErrOrStderr()})
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func runLocally(cmd *cobra.Command, flags *runFlags, request spec.Request) (err 
 	if kept := local.Kept(); kept != "" {
 		fmt.Fprintf(cmd.ErrOrStderr(), "The old %s was no job's output, so it is kept as %s\n", request.Output, kept)
 	}
-	return err
+	return keepForReplay(cmd.Context(), local, err)
 }
 
 func run(cmd *cobra.Command, flags *runFlags, runner jobRunner, platform func(context.Context) (string, error), request spec.Request) error {

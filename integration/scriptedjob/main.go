@@ -39,6 +39,8 @@ func mapLine(line string, out *mr.Emitter[string, int]) error {
 	case "exit":
 		fmt.Fprintln(os.Stderr, "giving up")
 		os.Exit(7)
+	case "say":
+		fmt.Fprintln(os.Stderr, argument)
 	case "crash-once":
 		if mark("crashed") {
 			os.Exit(1)
@@ -62,6 +64,11 @@ func mapLine(line string, out *mr.Emitter[string, int]) error {
 func reduce(key string, ones iter.Seq[int], out *mr.Emitter[string, int]) error {
 	if strings.HasSuffix(key, "wait-in-reduce") {
 		await("reduce")
+	}
+	if strings.HasSuffix(key, "fail-in-reduce") {
+		if _, err := os.Stat(filepath.Join(*signals, "reduce-go")); err != nil {
+			return errors.New("a key that I cannot add up")
+		}
 	}
 	count := 0
 	for one := range ones {

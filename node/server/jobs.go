@@ -14,6 +14,7 @@ import (
 
 // HandleJobs serves the job methods of package api.
 func HandleJobs(mux *rpc.Mux, jobs *tasks.Service) {
+	handleExplaining(mux, jobs)
 	api.SubmitJob.Handle(mux, func(ctx context.Context, request spec.Request, stream *rpc.Stream) error {
 		submission, err := jobs.Submit(ctx, request, fetchFrom(stream))
 		if err != nil {

@@ -32,8 +32,7 @@ type Result struct {
 	Files []spec.OutputFile
 }
 
-// Run runs an attempt until it ends, or ctx does. See spec.CauseOf for its error.
-func (j *Job) Run(ctx context.Context, attempt Attempt) (Result, error) {
+func (j *Job) run(ctx context.Context, attempt Attempt) (Result, error) {
 	outputs := j.newOutputs(ctx)
 	result, err := j.runInChild(ctx, &attempt, container.Services{
 		Files: j.runner.config.Files, Outputs: outputs,

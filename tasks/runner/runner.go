@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/mrnode/mrnode/store/fsys"
+	"github.com/mrnode/mrnode/tasks/joblog"
 )
 
 // Config is what a runner needs of its node.
@@ -28,6 +29,8 @@ type Config struct {
 	Executable string
 	// TaskLog, if not nil, gets what tasks print.
 	TaskLog io.Writer
+	// Logs, if not nil, keeps it by attempt, in place of Attempt.Log.
+	Logs *joblog.Store
 
 	Files  fsys.FS
 	Logger *slog.Logger

@@ -32,6 +32,8 @@ type Cause struct {
 	Place string `json:"place,omitempty" cbor:",omitempty"`
 	// Stderr is the end of what the attempt printed, or the start of a panic's stack.
 	Stderr string `json:"stderr,omitempty" cbor:",omitempty"`
+	// MemoryBytes is what the attempt was allowed, so that a replay can allow the same.
+	MemoryBytes int64 `json:"memory_bytes" cbor:",omitempty"`
 }
 
 type causedError struct {

@@ -57,6 +57,10 @@ type Progress struct {
 	Waiting string `json:"waiting,omitempty" cbor:",omitempty"`
 	// Skew compares the finished reducers.
 	Skew Skew `json:"skew,omitzero" cbor:",omitempty"`
+	// Nodes names those that have run an attempt, as far as the leader has heard.
+	Nodes []string `json:"nodes,omitempty" cbor:",omitempty"`
+	// SlowestMap may still be running.
+	SlowestMap SlowMap `json:"slowest_map,omitzero" cbor:",omitempty"`
 	// Avoided names the nodes that get no more tasks, for failing some that succeeded elsewhere.
 	Avoided []string `json:"avoided,omitempty" cbor:",omitempty"`
 }
@@ -68,9 +72,20 @@ type Phase struct {
 	Running int `json:"running"`
 	// Progress is from 0 to 1, and includes the tasks that are under way.
 	Progress float64 `json:"progress"`
+	// MeanElapsed is over the tasks that are done.
+	MeanElapsed time.Duration `json:"mean_elapsed_ns"`
 	// Began is when the first attempt did. Ended is zero until all tasks are done.
 	Began time.Time `json:"began,omitzero" cbor:",omitempty"`
 	Ended time.Time `json:"ended,omitzero" cbor:",omitempty"`
+}
+
+// SlowMap is the map that has taken longest.
+type SlowMap struct {
+	Task int `json:"task"`
+	// File is that of its first piece.
+	File    string        `json:"file"`
+	Bytes   int64         `json:"bytes"`
+	Elapsed time.Duration `json:"elapsed_ns"`
 }
 
 // Skew says how evenly the keys were spread.

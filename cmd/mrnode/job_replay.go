@@ -1,0 +1,177 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mrnode/mrnode/node/client"
+	"github.com/mrnode/mrnode/tasks"
+	"github.com/mrnode/mrnode/tasks/jobbuild"
+	"github.com/mrnode/mrnode/tasks/replay"
+	"github.com/mrnode/mrnode/tasks/spec"
+)
+
+type replayFlags struct {
+	replay.Options
+	isLocal bool
+	program string
+}
+
+func newJobReplayCommand(cluster *clusterFlags) *cobra.Command {
+	f := &replayFlags{}
+	cmd := &cobra.Command{
+		Use:   "replay ID TASK",
+		Short: "Run one task of a job again, on this machine",
+		Long: `Run one task of a job again, on this machine, with the job's own program, side
+files, settings and input. TASK is as in map-3 or reduce-0. A reduce first runs
+all the maps again.
+
+It works while a job runs, and for a day after it has failed.`,
+		Example: `  mrnode job replay job-20270102-160454-3f9a1c07be map-3
+  mrnode job replay job-20270102-160454-3f9a1c07be map-3 --program ./myjob`,
+		Args: takes(2, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			name, err := spec.ParseTaskName(args[1])
+			if err := cmp.Or(spec.CheckNotInsideJob(), asUsage(err)); err != nil {
+				return err
+			}
+			if f.Task = name.ID; f.isLocal {
+				return asUsage(f.replayLocal(cmd, args[0]))
+			}
+			return cluster.run(func(cmd *cobra.Command, c *client.Client, _ []string) error {
+				return asUsage(f.replayFromCluster(cmd, c.Jobs(), args[0], name))
+			})(cmd, nil)
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&f.isLocal, "local", false, "replay a job that failed under run --local")
+	flags.StringVar(&f.Output, "output", "", "a new `folder` for what the task writes (default: replay-TASK)")
+	flags.StringVar(&f.program, "program", "", "try this Go `package` or binary in place of the job's")
+	flags.StringSliceVar(&f.SideFiles, "file", nil, "try these `files` in place of the side files of the same names")
+	flags.Var((*sizeFlag)(&f.MemoryBytes), "task-memory", "memory for the task (default: what it had)")
+	return cmd
+}
+
+func (f *replayFlags) replayFromCluster(cmd *cobra.Command, jobs client.Jobs, id string, name spec.TaskName) (err error) {
+	ctx := cmd.Context()
+	if f.Plan, err = jobs.Plan(ctx, id); err != nil {
+		return err
+	}
+	status, statusErr := jobs.Status(ctx, id, false)
+	platform, err := jobs.Platform(ctx)
+	if err := cmp.Or(statusErr, err); err != nil {
+		return err
+	}
+	if platform != jobbuild.ThisPlatform && !f.Plan.Job.IsBuiltin && f.program == "" {
+		return fmt.Errorf("the job's program is for %s, and this machine is %s; name its source with --program", platform, jobbuild.ThisPlatform)
+	}
+	if failure := status.Failure; failure != nil && name.Covers(failure.Report.ID) {
+		if f.Task = failure.Report.ID; failure.Report.Cause != nil {
+			f.MemoryBytes = cmp.Or(f.MemoryBytes, failure.Report.Cause.MemoryBytes)
+		}
+	}
+	f.Read = jobs.ReadPlanned
+	return f.replay(cmd)
+}
+
+func (f *replayFlags) replayLocal(cmd *cobra.Command, id string) (err error) {
+	if f.Plan, err = replay.Kept(id); err == nil {
+		err = replay.Check(&f.Plan, f.Task)
+	}
+	if err != nil {
+		return err
+	}
+	if changed := replay.Changed(f.Plan, f.Task); len(changed) > 0 {
+		fmt.Fprintf(cmd.ErrOrStderr(), "The input has changed since the job ran, so the task may not do what it did: %s\n", plainLine(firstFew(changed, len(changed))))
+	}
+	return f.replay(cmd)
+}
+
+func (f *replayFlags) replay(cmd *cobra.Command) (err error) {
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGHUP, syscall.SIGTERM)
+	defer stop()
+	if f.MemoryBytes != 0 && f.MemoryBytes < spec.MinTaskMemoryBytes {
+		return usagef("a task needs at least %dMiB of memory", spec.MinTaskMemoryBytes>>20)
+	}
+	if err := cmp.Or(replay.Check(&f.Plan, f.Task), f.chooseOutput()); err != nil {
+		return err
+	}
+	if f.program != "" {
+		binary, err := jobbuild.Open(ctx, f.program, jobbuild.ThisPlatform)
+		if err != nil {
+			return err
+		}
+		defer binary.Close()
+		f.Program = binary
+	}
+	out, task := cmd.ErrOrStderr(), f.Task.TaskName()
+	if f.Log = (&plainWriter{out: out}); f.Task.Kind == spec.Reduce {
+		f.announceMaps(out)
+	} else {
+		pieces := f.Plan.Splits[f.Task.Task].Pieces
+		fmt.Fprintf(out, "Replaying %s on %s\n", task, describePieces(pieces, len(pieces)))
+	}
+	result, err := replay.Run(ctx, f.Options)
+	switch {
+	case ctx.Err() != nil:
+		return errors.New("interrupted")
+	case errors.Is(err, spec.ErrBadRequest), errors.Is(err, replay.ErrInputChanged):
+		return err
+	case err != nil:
+		return fmt.Errorf("%s failed: %w", task, err)
+	}
+	fmt.Fprintf(out, "%s succeeded, and wrote %s in %s\n", task, plainLine(cmp.Or(firstFew(result.Files, len(result.Files)), "nothing")), plainLine(f.Output))
+	return nil
+}
+
+func (f *replayFlags) announceMaps(out io.Writer) {
+	total := len(f.Plan.Splits)
+	fmt.Fprintf(out, "Replaying %s, after %s for its input\n", f.Task.TaskName(), counted(int64(total), "map"))
+	if isTerminal(out) {
+		f.MapDone = func(done int) {
+			if fmt.Fprint(out, clearLine); done < total {
+				fmt.Fprintf(out, "map %s %d/%d", bar(float64(done)/float64(total)), done, total)
+			}
+		}
+	}
+}
+
+// chooseOutput numbers the default folder, so that replays can be repeated and compared.
+func (f *replayFlags) chooseOutput() (err error) {
+	exists := func(path string) bool {
+		_, err := os.Lstat(path)
+		return err == nil
+	}
+	if exists(f.Output) {
+		return fmt.Errorf("output %s already exists; remove it or choose another", f.Output)
+	}
+	for n := 1; f.Output == "" || exists(f.Output); n++ {
+		f.Output = strings.TrimSuffix(fmt.Sprintf("replay-%s.%d", f.Task.TaskName(), n), ".1")
+	}
+	f.Output, err = filepath.Abs(f.Output)
+	return err
+}
+
+// keepForReplay saves a local job that a task has failed, and adds the way to replay it to its error.
+func keepForReplay(ctx context.Context, local *tasks.Local, err error) error {
+	failure, found := errors.AsType[*jobFailure](err)
+	if !found || failure.Failure == nil {
+		return err
+	}
+	plan, workDir, keepErr := local.Plan(ctx, failure.ID)
+	if failure.isLocal = true; keepErr == nil {
+		keepErr = replay.Keep(plan, workDir)
+	}
+	failure.notKept = keepErr
+	return err
+}
