@@ -21,6 +21,8 @@ type Inbox struct {
 	// filling takes new data, and resting is free or being merged to disk.
 	filling, resting *bank
 	onDisk           []*run
+	// A larger fetch goes straight to disk, and more than keptBytes go there at the end.
+	largestFetchBytes, keptBytes int
 	// merging means that a background merge runs, and owns maker.
 	merging bool
 	maker   runMaker
@@ -42,7 +44,14 @@ func NewInbox(config Config, memory []byte) *Inbox {
 	first, second := cut(memory, int(float64(len(memory))*min(config.SpillFraction, 0.8)))
 	in := &Inbox{filling: &bank{memory: first}, resting: &bank{memory: second}, maker: runMaker{config: config, partitions: 1}}
 	in.changed = sync.NewCond(&in.mu)
+	in.largestFetchBytes, in.keptBytes = min(len(first), len(second)), len(memory)
 	return in
+}
+
+// Limit narrows the use of memory: to fetches up to one size, and to so many
+// bytes during the last merge. Call it before any Add.
+func (in *Inbox) Limit(largestFetchBytes, keptBytes int) {
+	in.largestFetchBytes, in.keptBytes = min(in.largestFetchBytes, largestFetchBytes), keptBytes
 }
 
 // AddLocal takes a span of a map's output on this machine, to be read where it
@@ -87,7 +96,7 @@ func (in *Inbox) AddRemote(mapIndex int, source io.Reader, span Span) error {
 func (in *Inbox) reserve(length int64, mergeCost int) (*bank, []byte, error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if length > int64(min(len(in.filling.memory), len(in.resting.memory))) || mergeCost > in.maker.config.MergeBytes/2 {
+	if length > int64(in.largestFetchBytes) || mergeCost > in.maker.config.MergeBytes/2 {
 		return nil, nil, nil
 	}
 	for in.err == nil {
@@ -100,20 +109,26 @@ func (in *Inbox) reserve(length int64, mergeCost int) (*bank, []byte, error) {
 		case in.merging || b.copying > 0:
 			in.changed.Wait()
 		default:
-			in.filling, in.resting = in.resting, b
-			runs := b.runs
-			*b = bank{memory: b.memory}
-			in.mergeInBackground(func() ([]*run, error) {
-				in.maker.stats.Spills++
-				merged, err := in.maker.merge(runs)
-				if err != nil {
-					return nil, err
-				}
-				return []*run{merged}, nil
-			})
+			in.spill()
 		}
 	}
 	return nil, nil, in.err
+}
+
+// spill turns to the other bank, and merges the full one to disk.
+func (in *Inbox) spill() {
+	full := in.filling
+	runs := full.runs
+	in.filling, in.resting = in.resting, full
+	*full = bank{memory: full.memory}
+	in.mergeInBackground(func() ([]*run, error) {
+		in.maker.stats.Spills++
+		merged, err := in.maker.merge(runs)
+		if err != nil {
+			return nil, err
+		}
+		return []*run{merged}, nil
+	})
 }
 
 func (in *Inbox) copyToDisk(fetched *run, source io.Reader) error {
@@ -174,6 +189,10 @@ func (in *Inbox) awaitMerge() {
 // progress how much it has read. No Add may be running.
 func (in *Inbox) Finish(progress func(fraction float64)) (*Merger, Stats, error) {
 	in.awaitMerge()
+	if in.err == nil && in.filling.used > in.keptBytes {
+		in.spill()
+		in.awaitMerge()
+	}
 	if in.err == nil {
 		in.onDisk, in.err = in.maker.mergeDownTo(in.onDisk, in.maker.config.MergeFactor)
 	}

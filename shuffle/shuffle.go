@@ -35,6 +35,8 @@ type Config struct {
 	// Combine may be nil. It runs zero or more times on any record, on one
 	// goroutine at a time, which may not be the caller's.
 	Combine Combiner
+	// CombineMinSpills is the fewest spills of a map whose merge is combined too.
+	CombineMinSpills int
 }
 
 // Combiner rewrites a sorted stream of one partition, keeping it sorted.

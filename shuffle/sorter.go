@@ -160,6 +160,9 @@ func (s *Sorter) Finish() (Output, Stats, error) {
 	if s.err == nil && len(s.spills) == 0 {
 		s.err = s.spill(generation{}, false)
 	}
+	if len(s.spills) < s.maker.config.CombineMinSpills {
+		s.maker.config.Combine = nil
+	}
 	if s.err == nil {
 		s.spills, s.err = s.maker.mergeDownTo(s.spills, 1)
 	}

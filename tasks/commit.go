@@ -92,6 +92,9 @@ func (s *Service) publish(ctx context.Context, final record, outputs []spec.Outp
 	if err != nil {
 		return final, err
 	}
+	if final.IsUnmarked {
+		delete(files, fsys.SuccessName)
+	}
 	stored, err = s.Files.Publish(ctx, fsys.Publication{
 		Record: stored, Dir: final.Status.Output, Overwrite: final.Overwrite, User: final.Status.User, Files: files,
 	})

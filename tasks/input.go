@@ -32,7 +32,7 @@ func (s *Service) findArguments(ctx context.Context, request spec.Request) ([][]
 	lookups.SetLimit(parallelLists)
 	for i, pattern := range request.Inputs {
 		lookups.Go(func() error {
-			arguments[i], failures[i] = findInput(ctx, s.Files, pattern, &total)
+			arguments[i], failures[i] = findInput(ctx, s.Files, pattern, request.Splitting, &total)
 			return nil
 		})
 	}
@@ -43,10 +43,10 @@ func (s *Service) findArguments(ctx context.Context, request spec.Request) ([][]
 // findInput returns the files that a pattern names, and those below the folders
 // that it names. Hidden names count only where they are spelled out. total
 // counts the entries of all patterns.
-func findInput(ctx context.Context, namespace fsys.Namespace, pattern string, total *atomic.Int64) ([]fsys.Entry, error) {
+func findInput(ctx context.Context, namespace fsys.Namespace, pattern string, rule spec.Splitting, total *atomic.Int64) ([]fsys.Entry, error) {
 	entries, err := fsys.Glob(ctx, namespace, pattern)
 	entries = slices.DeleteFunc(entries, func(match fsys.Entry) bool {
-		return isHidden(match.Path) && !isHidden(pattern)
+		return isHidden(match.Path) && (rule.AsHadoop || !isHidden(pattern))
 	})
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(entries) == 0 {
 		return nil, missingInputError{pattern}
@@ -54,8 +54,13 @@ func findInput(ctx context.Context, namespace fsys.Namespace, pattern string, to
 	if err == nil && total.Add(int64(len(entries))) > maxInputFiles {
 		err = errTooManyFiles
 	}
-	for err == nil && slices.ContainsFunc(entries, func(e fsys.Entry) bool { return e.IsDir }) {
+	for err == nil && slices.ContainsFunc(entries, isFolder) {
 		entries, err = openFolders(ctx, namespace, entries, total)
+		if rule.Subfolders == spec.SkipSubfolders {
+			entries = slices.DeleteFunc(entries, isFolder)
+		} else if i := slices.IndexFunc(entries, isFolder); i >= 0 && rule.Subfolders == spec.RefuseSubfolders {
+			err = fmt.Errorf("%s is a subfolder; add -D mapreduce.input.fileinputformat.input.dir.recursive=true to read it", entries[i].Path)
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("input: %w", err)
@@ -67,8 +72,16 @@ var errTooManyFiles = fmt.Errorf("a job reads at most %d files; run it on parts 
 
 type missingInputError struct{ pattern string }
 
-func (e missingInputError) Error() string { return fmt.Sprintf("input %s does not exist", e.pattern) }
-func (missingInputError) Unwrap() error   { return fs.ErrNotExist }
+func (e missingInputError) Error() string {
+	if isHidden(e.pattern) {
+		return fmt.Sprintf("input %s does not exist; a streaming job also passes over names that start with _ or a dot", e.pattern)
+	}
+	return fmt.Sprintf("input %s does not exist", e.pattern)
+}
+
+func (missingInputError) Unwrap() error { return fs.ErrNotExist }
+
+func isFolder(entry fsys.Entry) bool { return entry.IsDir }
 
 func isHidden(name string) bool {
 	name = path.Base(name)

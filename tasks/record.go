@@ -26,8 +26,8 @@ type record struct {
 	Leader placement.NodeID
 	// Plan is the current stage's. After the end only a failed job keeps it.
 	Plan *fsys.Entry
-	// Overwrite repeats the request's.
-	Overwrite bool `cbor:",omitempty"`
+	// Overwrite and IsUnmarked repeat the request's.
+	Overwrite, IsUnmarked bool `cbor:",omitempty"`
 	// NeedsSeat means that the job's queue had a limit at its submission.
 	NeedsSeat bool `cbor:",omitempty"`
 

@@ -15,6 +15,7 @@ import (
 	"github.com/mrnode/mrnode/store/fsys"
 	"github.com/mrnode/mrnode/tasks/builtin"
 	"github.com/mrnode/mrnode/tasks/spec"
+	"github.com/mrnode/mrnode/tasks/streaming"
 )
 
 // maxLabelBytes bounds a job's name and its key, which every listing carries.
@@ -23,7 +24,7 @@ const maxLabelBytes = 255
 // checkRequest refuses what is wrong whatever the cluster holds, and fills in defaults.
 func checkRequest(request spec.Request) (_ spec.Request, err error) {
 	switch {
-	case request.IsBuiltin && builtin.Main(request.Name) == nil:
+	case request.IsBuiltin && builtin.Main(request.Name) == nil && request.Name != streaming.Name:
 		return request, spec.ErrBadRequest.Errorf("no built-in job is named %q; there are %s", request.Name, strings.Join(builtin.Names(), ", "))
 	case len(request.Inputs) == 0 || request.Output == "":
 		return request, spec.ErrBadRequest.Errorf("a job needs an input and an output")

@@ -81,7 +81,12 @@ func (s *Service) planStage(ctx context.Context, r record, p plan, from sources)
 	}
 	slots, _ := s.capacity()
 	job.Settings.Reducers = cmp.Or(job.FixedReducers, p.Reducers, defaultReducers(files, slots))
-	if p.Splits, err = cutStage(job, inputs, slots); err != nil {
+	if job.Splitting.AsHadoop {
+		p.Splits, err = s.cutAsHadoop(ctx, job, inputs[0])
+	} else {
+		p.Splits, err = cutStage(job, inputs, slots)
+	}
+	if err != nil {
 		return r, err
 	}
 	job.Maps, job.Bounds = len(p.Splits), nil

@@ -55,7 +55,7 @@ func (s *Service) submitNew(ctx context.Context, request spec.Request, key fsys.
 			ID: id, Name: cmp.Or(request.Label, request.Name), Output: request.Output, State: spec.Queued,
 			Queue: queue.Name, Key: request.Key, User: request.User, Submitted: now, Progress: spec.Progress{Counters: spec.Counters{}},
 		},
-		Overwrite: request.Overwrite, NeedsSeat: queue.MaxRunning > 0, Leader: s.Network.Self(), isActive: true,
+		Overwrite: request.Overwrite, IsUnmarked: request.IsUnmarked, NeedsSeat: queue.MaxRunning > 0, Leader: s.Network.Self(), isActive: true,
 	})
 	if err != nil {
 		return "", neverRuns(err)

@@ -14,6 +14,7 @@ import (
 	"github.com/mrnode/mrnode/node/chaos"
 	"github.com/mrnode/mrnode/node/client"
 	"github.com/mrnode/mrnode/tasks/builtin"
+	"github.com/mrnode/mrnode/tasks/streaming"
 	"github.com/mrnode/mrnode/tasks/worker"
 )
 
@@ -31,6 +32,8 @@ func main() {
 	}
 	if job, isChild := worker.Role(); isChild && builtin.Main(job) != nil {
 		builtin.Main(job)()
+	} else if job == streaming.Name {
+		streaming.Main()
 	}
 	os.Exit(execute(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }

@@ -30,6 +30,7 @@ func newRootCommand() *cobra.Command {
 		newQueueCommand(cluster),
 		newRecoverCommand(cluster),
 		newRunCommand(cluster),
+		newStreamingCommand(cluster),
 		newStatusCommand(cluster),
 		newFsckCommand(cluster),
 		newLeaveCommand(cluster),

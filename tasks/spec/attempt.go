@@ -45,6 +45,8 @@ func (id AttemptID) String() string {
 type Assignment struct {
 	ID    AttemptID
 	Split Split
+	// Earlier counts the task's attempts before this one, as far as its leader knows them.
+	Earlier int `cbor:",omitempty"`
 }
 
 // Outcome is how an attempt stands.

@@ -19,6 +19,7 @@ const (
 var (
 	MapInputRecords      = Counter{taskGroup, "MAP_INPUT_RECORDS"}
 	MapOutputRecords     = Counter{taskGroup, "MAP_OUTPUT_RECORDS"}
+	MapOutputBytes       = Counter{taskGroup, "MAP_OUTPUT_BYTES"}
 	MapMaterializedBytes = Counter{taskGroup, "MAP_OUTPUT_MATERIALIZED_BYTES"}
 	CombineInputRecords  = Counter{taskGroup, "COMBINE_INPUT_RECORDS"}
 	CombineOutputRecords = Counter{taskGroup, "COMBINE_OUTPUT_RECORDS"}

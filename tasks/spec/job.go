@@ -57,6 +57,8 @@ type Request struct {
 	Key string `cbor:",omitempty"`
 	// Overwrite replaces the output when the job succeeds, in one step.
 	Overwrite bool `cbor:",omitempty"`
+	// IsUnmarked leaves _SUCCESS out of the output.
+	IsUnmarked bool `cbor:",omitempty"`
 }
 
 // Submission is the answer to a request.

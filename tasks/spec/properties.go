@@ -28,6 +28,7 @@ func (p Property) IsSetting() bool { return p.set != nil }
 const (
 	ReducersProperty       = "mapreduce.job.reduces"
 	MapOutputCodecProperty = "mapreduce.map.output.compress.codec"
+	OutputCodecProperty    = "mapreduce.output.fileoutputformat.compress.codec"
 )
 
 // Properties is the one table of names.
@@ -37,17 +38,17 @@ var Properties = []Property{
 	{"mapreduce.reduce.memory.mb", "mapred.job.reduce.memory.mb", mebibytes(func(s *Settings) *int64 { return &s.ReduceMemoryBytes })},
 	{"mapreduce.task.io.sort.mb", "io.sort.mb", mebibytes(func(s *Settings) *int64 { return &s.SortBytes })},
 	{"mapreduce.map.sort.spill.percent", "io.sort.spill.percent", setSpillFraction},
-	{"mapreduce.task.io.sort.factor", "io.sort.factor", count(func(s *Settings) *int { return &s.MergeFactor })},
+	{"mapreduce.task.io.sort.factor", "io.sort.factor", width(func(s *Settings) *int { return &s.MergeFactor })},
 	{"mapreduce.map.combine.minspills", "min.num.spills.for.combine", atLeastOne(func(s *Settings) *int { return &s.CombineMinSpills })},
-	{"mapreduce.reduce.shuffle.parallelcopies", "mapred.reduce.parallel.copies", count(func(s *Settings) *int { return &s.ParallelFetches })},
+	{"mapreduce.reduce.shuffle.parallelcopies", "mapred.reduce.parallel.copies", width(func(s *Settings) *int { return &s.ParallelFetches })},
 	{"mapreduce.reduce.shuffle.input.buffer.percent", "mapred.job.shuffle.input.buffer.percent", fraction(func(s *Settings) *Fraction { return &s.FetchBuffer })},
 	{"mapreduce.reduce.shuffle.merge.percent", "mapred.job.shuffle.merge.percent", fraction(func(s *Settings) *Fraction { return &s.FetchMergeAt })},
 	{"mapreduce.reduce.shuffle.memory.limit.percent", "", fraction(func(s *Settings) *Fraction { return &s.LargestFetch })},
 	{"mapreduce.reduce.input.buffer.percent", "mapred.job.reduce.input.buffer.percent", fraction(func(s *Settings) *Fraction { return &s.KeptForReduce })},
 	{"mapreduce.job.reduce.slowstart.completedmaps", "mapred.reduce.slowstart.completed.maps", fraction(func(s *Settings) *Fraction { return &s.SlowStart })},
 	{"mapreduce.task.timeout", "mapred.task.timeout", setTimeout},
-	{"mapreduce.map.maxattempts", "mapred.map.max.attempts", count(func(s *Settings) *int { return &s.MapAttempts })},
-	{"mapreduce.reduce.maxattempts", "mapred.reduce.max.attempts", count(func(s *Settings) *int { return &s.ReduceAttempts })},
+	{"mapreduce.map.maxattempts", "mapred.map.max.attempts", atLeastOne(func(s *Settings) *int { return &s.MapAttempts })},
+	{"mapreduce.reduce.maxattempts", "mapred.reduce.max.attempts", atLeastOne(func(s *Settings) *int { return &s.ReduceAttempts })},
 	{"mapreduce.job.maxtaskfailures.per.tracker", "mapred.max.tracker.failures", count(func(s *Settings) *int { return &s.FailuresPerNode })},
 	{"mapreduce.map.speculative", "mapred.map.tasks.speculative.execution", onOrOff(func(s *Settings) *Switch { return &s.SpeculateMaps })},
 	{"mapreduce.reduce.speculative", "mapred.reduce.tasks.speculative.execution", onOrOff(func(s *Settings) *Switch { return &s.SpeculateReduces })},
@@ -56,7 +57,7 @@ var Properties = []Property{
 	{"mapreduce.map.output.compress", "mapred.compress.map.output", onOrOff(func(s *Settings) *Switch { return &s.CompressMapOutput })},
 	{MapOutputCodecProperty, "mapred.map.output.compression.codec", setShuffleCodec},
 	{"mapreduce.output.fileoutputformat.compress", "mapred.output.compress", onOrOff(func(s *Settings) *Switch { return &s.CompressOutput })},
-	{"mapreduce.output.fileoutputformat.compress.codec", "mapred.output.compression.codec", setOutputCodec},
+	{OutputCodecProperty, "mapred.output.compression.codec", setOutputCodec},
 	{"mrnode.record.max.bytes", "", count(func(s *Settings) *int { return &s.MaxRecordBytes })},
 
 	{"mapreduce.job.maps", "mapred.map.tasks", nil},
@@ -140,6 +141,15 @@ func count(field func(*Settings) *int) setter {
 	}
 }
 
+// width is for how many things happen at once, where more than we allow cannot help.
+func width(field func(*Settings) *int) setter {
+	return func(s *Settings, text string) error {
+		err := count(field)(s, text)
+		*field(s) = min(*field(s), maxWidth)
+		return err
+	}
+}
+
 // atLeastOne is for a threshold, where 0 means the same as 1.
 func atLeastOne(field func(*Settings) *int) setter {
 	return func(s *Settings, text string) error {
@@ -213,6 +223,9 @@ var codecClasses = map[string]string{
 	"com.hadoop.compression.lzo.LzoCodec":          "lzo",
 	"com.hadoop.compression.lzo.LzopCodec":         "lzo",
 }
+
+// IsCodecClass reports whether the table knows a Java class as a codec.
+func IsCodecClass(class string) bool { return codecClasses[class] != "" }
 
 // servedBy gives the nearest shuffle codec. Only the engine reads map output.
 var servedBy = map[string]string{"lzo": "snappy", "lz4": "snappy", "bzip2": "zstd"}

@@ -22,6 +22,9 @@ const (
 	MinTaskMemoryBytes = 32 << 20
 )
 
+// maxWidth bounds the files of one merge, and the fetches of one reduce.
+const maxWidth = 1_000
+
 // NoTimeout is a TaskTimeout that never comes, and is safe to add to a time.
 const NoTimeout = 100 * 365 * 24 * time.Hour
 
@@ -165,9 +168,9 @@ func (s Settings) Check() error {
 		{s.TaskMemoryBytes == 0 || s.TaskMemoryBytes >= MinTaskMemoryBytes, fmt.Sprintf("a task needs at least %dMiB of memory", MinTaskMemoryBytes>>20)},
 		{s.SortBytes == 0 || s.SortBytes >= 4<<10, "the sort buffer needs at least 4KiB"},
 		{s.SpillFraction >= 0.01 && s.SpillFraction <= 1, "the spill percent must be from 0.01 to 1"},
-		{s.MergeFactor >= 2 && s.MergeFactor <= 1000, "the merge factor must be from 2 to 1000"},
+		{s.MergeFactor >= 2 && s.MergeFactor <= maxWidth, fmt.Sprintf("the merge factor must be from 2 to %d", maxWidth)},
 		{s.CombineMinSpills >= 1, "the spills to combine must be at least 1"},
-		{s.ParallelFetches >= 1 && s.ParallelFetches <= 1000, "parallel copies must be from 1 to 1000"},
+		{s.ParallelFetches >= 1 && s.ParallelFetches <= maxWidth, fmt.Sprintf("parallel copies must be from 1 to %d", maxWidth)},
 		{s.FetchBuffer.isValid() && s.FetchMergeAt.isValid() && s.LargestFetch.isValid() && s.KeptForReduce.isValid(), "a reduce's buffer percents must be from 0 to 1"},
 		{s.SlowStart.isValid(), "the slow start must be from 0 to 1"},
 		{s.TaskTimeout > 0 && s.TaskTimeout <= NoTimeout, "the task timeout must be positive"},

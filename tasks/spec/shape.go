@@ -12,6 +12,8 @@ type Shape struct {
 	MapOnly    bool
 	TotalOrder bool
 	Combines   bool
+	// RunsCommands leaves most of a task's memory to the processes that it starts.
+	RunsCommands bool `cbor:",omitempty"`
 	// FixedReducers, if positive, holds whatever the settings say.
 	FixedReducers int `cbor:",omitempty"`
 }
@@ -42,13 +44,11 @@ type Input struct {
 type Splitting struct {
 	// AsHadoop follows FileInputFormat: each split is one piece of one file, an
 	// empty file has one too, the largest come first, and a hidden name is never
-	// read. A split at Hadoop's offset N > 0 is the piece that starts at N+1,
-	// since Hadoop gives a line that starts on a border to the split before it.
+	// read. A piece then owns a line that starts at its End, and not at its Start.
 	AsHadoop bool `cbor:",omitempty"`
-	// WantedMaps and MinBytes size the splits under AsHadoop, unless the
-	// settings do. WantedMaps defaults to 2.
-	WantedMaps int   `cbor:",omitempty"`
-	MinBytes   int64 `cbor:",omitempty"`
+	// These size the splits under AsHadoop, unless the settings do. BlockBytes
+	// defaults to each file's own.
+	WantedMaps, MinBytes, BlockBytes int64 `cbor:",omitempty"`
 	// Lines, if positive, gives each split that many lines of one file instead.
 	Lines      int        `cbor:",omitempty"`
 	Subfolders Subfolders `cbor:",omitempty"`

@@ -60,7 +60,8 @@ func (a *attempt) mapAndSort(task *MapTask, shuffling Shuffling, partitions int,
 	if err != nil {
 		return shuffle.Output{}, err
 	}
-	memory := a.memory
+	config.CombineMinSpills = a.Job.Settings.CombineMinSpills
+	memory := a.sortBuffer()
 	if shuffling.UsesTable {
 		half := len(memory) / 2 &^ (shuffle.MinSorterBytes - 1)
 		task.TableMemory, memory = memory[:half], memory[half:]
@@ -72,6 +73,7 @@ func (a *attempt) mapAndSort(task *MapTask, shuffling Shuffling, partitions int,
 	}
 	output, stats, err := task.Sorter.Finish()
 	a.count(stats)
+	task.Counters.AddAll(shuffling.CombineCounters)
 	return output, err
 }
 

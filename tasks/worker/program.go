@@ -19,6 +19,8 @@ type Program interface {
 type TaskContext struct {
 	Job *spec.Job
 	ID  spec.AttemptID
+	// Earlier counts the task's attempts before this one.
+	Earlier int
 	// Dir is the attempt's own scratch folder. WorkDir, which has the side
 	// files, is its own too, and is the process's current folder.
 	Dir, WorkDir string
@@ -35,6 +37,8 @@ type TaskContext struct {
 // value they are spread by their whole key, and never combined.
 type Shuffling struct {
 	Combine shuffle.Combiner
+	// CombineCounters are for the goroutine that combines. They join the task's at its end.
+	CombineCounters spec.Counters
 	// UsesTable gives half of a map's memory to MapTask.TableMemory.
 	UsesTable bool
 	// Partition replaces the hash or the total order. A sample does not use it.
@@ -59,5 +63,5 @@ func (s Shuffling) partitioner(job *spec.Job) shuffle.Partitioner {
 }
 
 func (a *attempt) newContext() *TaskContext {
-	return &TaskContext{Job: &a.Job, ID: a.ID, Dir: a.Dir, WorkDir: a.WorkDir, Pulse: &a.Pulse, Create: a.files.create, Counters: a.result.Counters}
+	return &TaskContext{Job: &a.Job, ID: a.ID, Earlier: a.Earlier, Dir: a.Dir, WorkDir: a.WorkDir, Pulse: &a.Pulse, Create: a.files.create, Counters: a.result.Counters}
 }

@@ -25,11 +25,14 @@ func (a *attempt) runReduce() error {
 	if err != nil {
 		return err
 	}
-	inbox := shuffle.NewInbox(config, a.memory)
+	inbox := a.newInbox(config)
 	defer inbox.Close()
 	used, err := a.fetchAll(inbox)
 	if err == nil {
 		err = a.reduce(task, inbox, shuffling.Group)
+	}
+	if err == nil {
+		task.Counters.AddAll(shuffling.CombineCounters)
 	}
 	// Damage shows only when a block is merged, and by then it is too late to
 	// take that one map again.

@@ -1,0 +1,121 @@
+package main
+
+import (
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mrnode/mrnode/node/client"
+	"github.com/mrnode/mrnode/tasks/spec"
+	"github.com/mrnode/mrnode/tasks/streaming"
+)
+
+func newStreamingCommand(cluster *clusterFlags) *cobra.Command {
+	flags := &runFlags{}
+	cmd := &cobra.Command{
+		Use:   "streaming -input PATH... -output DIR -mapper COMMAND -reducer COMMAND",
+		Short: "Run a Hadoop Streaming job",
+		Long: `Run a job of scripts, with the arguments of ` + "`mapred streaming`" + ` in any order.
+Defaults, splits and part files are Hadoop's. A command runs without a shell.
+
+  -input PATH...           files, folders or globs; repeats, and takes comma lists
+  -output DIR              must not exist
+  -mapper, -combiner, -reducer COMMAND
+                           or IdentityMapper, IdentityReducer or FieldSelectionMapReduce,
+                           in org.apache.hadoop.mapred.lib; -reducer also takes NONE and aggregate
+  -numReduceTasks N        1 by default; 0 for no sort
+  -files A,B#NAME          put files or folders in each task's working folder; also -file
+  -archives A.tgz#DIR      unpack a zip, jar or tar there
+  -cmdenv NAME=VALUE       a variable for the commands
+  -D NAME=VALUE            a property, by its old or new name; also -conf FILE
+  -inputformat CLASS       TextInputFormat, KeyValueTextInputFormat, or NLineInputFormat in that package
+  -partitioner CLASS       KeyFieldBasedPartitioner in that package
+  -lazyOutput              write no empty parts
+  -background              as --detach
+  -verbose                 print the job's properties`,
+		Example: `  mrnode streaming --local -input books -output counts -files mapper.py,reducer.py -mapper mapper.py -reducer reducer.py
+  mrnode streaming -input /logs -output /errors -mapper 'awk /ERROR/' -numReduceTasks 0`,
+		// Hadoop's options have one dash and long names, which cobra cannot read.
+		DisableFlagParsing: true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			arguments, err := parseStreaming(cmd, args)
+			switch {
+			case err != nil:
+				return usagef("%v", err)
+			case arguments.WantsHelp():
+				return cmd.Help()
+			}
+			flags.local, flags.detach = flags.local || arguments.WantsLocalFiles(), flags.detach || arguments.WantsDetach()
+			return runStreaming(cmd, cluster, flags, arguments)
+		},
+	}
+	flags.addTo(cmd.Flags())
+	cmd.Flags().Lookup("help").Usage = "help for streaming"
+	// Hadoop's options stand for these.
+	for _, name := range []string{"reducers", "file", "archive", "define"} {
+		cmd.Flags().Lookup(name).Hidden = true
+	}
+	return cmd
+}
+
+func parseStreaming(cmd *cobra.Command, args []string) (streaming.Arguments, error) {
+	own := cmd.Flags()
+	own.AddFlagSet(cmd.InheritedFlags())
+	arguments, err := streaming.ParseArguments(args, func(word string) int {
+		name, isLong := strings.CutPrefix(word, "--")
+		name, _, hasValue := strings.Cut(name, "=")
+		switch flag := own.Lookup(name); {
+		case !isLong || flag == nil || name == "define":
+			return 0
+		case hasValue || flag.NoOptDefVal != "":
+			return 1
+		}
+		return 2
+	})
+	if err != nil {
+		return arguments, err
+	}
+	return arguments, own.Parse(arguments.Others)
+}
+
+func runStreaming(cmd *cobra.Command, cluster *clusterFlags, flags *runFlags, arguments streaming.Arguments) error {
+	by := streaming.Submitter{User: path.Base(client.Abs(".")), IsLocal: flags.local, Abs: client.Abs}
+	if flags.local {
+		by.Abs = func(name string) string {
+			absolute, _ := filepath.Abs(name)
+			return absolute
+		}
+	}
+	submission, err := arguments.Submission(by)
+	if err != nil {
+		return err
+	}
+	for _, notice := range submission.Notices {
+		cmd.PrintErrln(notice)
+	}
+	request := submission.Request
+	if request.Queue != spec.DefaultQueue && flags.queue == "" && !flags.local {
+		if err := cluster.run(keepQueueIfItExists(&request))(cmd, nil); err != nil {
+			return err
+		}
+	}
+	if err := flags.apply(cmd, &request); err != nil {
+		return err
+	}
+	return runJob(cmd, cluster, flags, request)
+}
+
+// keepQueueIfItExists lets a command that names a queue of its old cluster run unchanged.
+func keepQueueIfItExists(request *spec.Request) func(*cobra.Command, *client.Client, []string) error {
+	return func(cmd *cobra.Command, c *client.Client, _ []string) error {
+		queues, err := c.Jobs().Queues(cmd.Context())
+		if err == nil && !slices.ContainsFunc(queues, func(queue client.QueueStatus) bool { return queue.Name == request.Queue }) {
+			cmd.PrintErrf("There is no queue %q, so the job runs in the default one; see `mrnode queue`.\n", request.Queue)
+			request.Queue = spec.DefaultQueue
+		}
+		return err
+	}
+}

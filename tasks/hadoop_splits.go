@@ -1,0 +1,67 @@
+package tasks
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/mrnode/mrnode/store/fsys"
+	"github.com/mrnode/mrnode/tasks/format"
+	"github.com/mrnode/mrnode/tasks/spec"
+	"github.com/mrnode/mrnode/tasks/streaming"
+)
+
+// cutAsHadoop follows FileInputFormat, since a map-only job's parts show its splits.
+func (s *Service) cutAsHadoop(ctx context.Context, job *spec.Job, set fileSet) (splits []spec.Split, _ error) {
+	rule := job.Splitting
+	goal := totalBytes(set.files) / max(1, rule.WantedMaps)
+	for i, file := range set.files {
+		cut := func(start, end int64) bool {
+			piece := spec.Piece{File: file, Start: start, End: end}
+			splits = append(splits, spec.Split{Pieces: []spec.Piece{piece}, Holders: holdersAt(set.blocks[i], (start+end)/2)})
+			return len(splits) <= spec.MaxSplits
+		}
+		switch {
+		case !format.Splittable(file.Path):
+			cut(0, file.Size)
+		case rule.Lines > 0:
+			if err := s.cutLines(ctx, file, rule.Lines, cut); err != nil {
+				return nil, fmt.Errorf("count the lines of %s: %w", file.Path, err)
+			}
+		default:
+			size := cmp.Or(job.Settings.SplitBytes, max(1, rule.MinBytes, min(goal, cmp.Or(rule.BlockBytes, blockSize(set.blocks[i])))))
+			start := int64(0)
+			for float64(file.Size-start)/float64(size) > 1.1 && cut(start, start+size) {
+				start += size
+			}
+			cut(start, file.Size)
+		}
+		if len(splits) > spec.MaxSplits {
+			return nil, spec.ErrBadRequest.Errorf("the input makes over %d splits; use fewer files, fewer maps, or more lines for each map", spec.MaxSplits)
+		}
+	}
+	if len(splits) == 0 {
+		return []spec.Split{{}}, nil
+	}
+	slices.SortStableFunc(splits, func(a, b spec.Split) int { return cmp.Compare(b.Bytes(), a.Bytes()) })
+	return splits, nil
+}
+
+// blockSize tells a file's block size from its first block, if that was cut
+// there. An append also ends a block, at no round number.
+func blockSize(blocks []fsys.Block) int64 {
+	if len(blocks) > 1 && blocks[0].Length%1024 == 0 {
+		return blocks[0].Length
+	}
+	return maxSplitBytes
+}
+
+func (s *Service) cutLines(ctx context.Context, file fsys.Entry, lines int, cut func(start, end int64) bool) error {
+	content, err := s.Files.Read(ctx, file, 0, file.Size)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	return streaming.CutLines(content, lines, cut)
+}

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package streaming
+
+import "os"
+
+func enlarge(*os.File) {}

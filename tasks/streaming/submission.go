@@ -1,0 +1,303 @@
+package streaming
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"net/url"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mrnode/mrnode/tasks/spec"
+)
+
+// Name is that of the built-in program which runs every streaming job.
+const Name = "streaming"
+
+const (
+	localFileSystem   = "file:"
+	clusterFileSystem = "hdfs://mrnode"
+)
+
+// Submitter is who asks for a job, and where.
+type Submitter struct {
+	User    string
+	IsLocal bool
+	// Abs makes a path of the job's file system absolute.
+	Abs func(path string) string
+}
+
+// Submission is a command line, ready for the engine.
+type Submission struct {
+	Request spec.Request
+	// Notices are lines for the user.
+	Notices []string
+}
+
+// WantsLocalFiles reports whether -fs chose this machine's files.
+func (a Arguments) WantsLocalFiles() bool {
+	return a.first("fs") == "local" || strings.HasPrefix(a.first("fs"), localFileSystem)
+}
+
+// WantsDetach reports whether -background was given.
+func (a Arguments) WantsDetach() bool { return a.has("background") }
+
+// submitting is the making of a Submission.
+type submitting struct {
+	interpreter
+	Arguments Arguments
+	Submitter
+	request spec.Request
+}
+
+// Submission refuses, by name, whatever would change the result and is not implemented.
+func (a Arguments) Submission(by Submitter) (Submission, error) {
+	s := &submitting{interpreter: interpreter{properties: maps.Clone(defaults)}, Arguments: a, Submitter: by}
+	s.request = spec.Request{Name: Name, IsBuiltin: true}
+	s.takeProperties()
+	s.takePaths()
+	s.takeSideFiles()
+	s.takeOptions()
+	s.takeSettings()
+	s.takeSplitting()
+	s.makePlan()
+	s.request.Label, s.request.Queue = string(javaText([]byte(s.get("mapreduce.job.name", "")))), s.word("mapreduce.job.queuename", "")
+	s.request.IsUnmarked = !s.isOn("mapreduce.fileoutputcommitter.marksuccessfuljobs", true)
+	s.request.Args = s.encode()
+	if a.has("verbose") {
+		for _, name := range sortedKeys(s.properties) {
+			s.notice("%s=%s", name, s.get(name, ""))
+		}
+	}
+	slices.Sort(s.notices)
+	return Submission{s.request, slices.Compact(s.notices)}, s.err
+}
+
+func (s *submitting) takeProperties() {
+	for _, file := range s.Arguments.values["conf"] {
+		if err := s.readFile(strings.TrimPrefix(file, "file://")); err != nil {
+			s.refuse("%v", err)
+		}
+	}
+	for _, property := range s.Arguments.values["D"] {
+		if name, value, hasValue := strings.Cut(property, "="); hasValue {
+			s.set(name, value)
+		} else {
+			s.notice("As in Hadoop, -D %s has no effect without =VALUE.", property)
+		}
+	}
+	for _, variable := range s.Arguments.values["cmdenv"] {
+		if name, value, hasValue := strings.Cut(variable, "="); hasValue && name != "" {
+			s.properties[environmentPrefix+name] = value
+		} else {
+			s.notice("As in Hadoop, -cmdenv %s has no effect without NAME=VALUE.", variable)
+		}
+	}
+	s.set(userProperty, s.User)
+	if s.set(fileSystemProperty, clusterFileSystem); s.IsLocal {
+		s.set(fileSystemProperty, localFileSystem+"///")
+	}
+}
+
+var uriStart = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*):(?://[^/]*|/)`)
+
+// cutScheme drops the host of a URI too: a job runs where its command points.
+func cutScheme(uri string) (scheme, file string) {
+	start := uriStart.FindStringSubmatch(uri)
+	if start == nil {
+		return "", uri
+	}
+	return strings.ToLower(start[1]), "/" + strings.TrimLeft(uri[len(start[0]):], "/")
+}
+
+// jobPath returns an input or the output as a path of the job's file system.
+func (s *submitting) jobPath(option, uri string) string {
+	scheme, file := cutScheme(s.expand(uri))
+	switch {
+	case scheme == "file" && !s.IsLocal:
+		s.refuse("%s %s: a job on a cluster uses the cluster's files; see `mrnode fs put`, or add --local", option, uri)
+	case scheme == "hdfs" && s.IsLocal:
+		s.notice("With --local, %s means %s on this machine.", uri, file)
+	case scheme != "" && scheme != "file" && scheme != "hdfs":
+		s.refuse("%s %s: the file system %s is not supported", option, uri, scheme)
+	}
+	return file
+}
+
+func (p properties) uri(file string) string {
+	return strings.TrimRight(p[fileSystemProperty], "/") + file
+}
+
+func (s *submitting) takePaths() {
+	var uris []string
+	for _, list := range s.Arguments.values["input"] {
+		for _, uri := range splitPaths(list) {
+			input := s.jobPath("-input", uri)
+			s.request.Inputs = append(s.request.Inputs, input)
+			uris = append(uris, strings.ReplaceAll(s.uri(s.Abs(input)), ",", `\,`))
+		}
+	}
+	s.request.Output = s.jobPath("-output", s.Arguments.first("output"))
+	s.set("mapreduce.input.fileinputformat.inputdir", strings.Join(uris, ","))
+	s.set("mapreduce.output.fileoutputformat.outputdir", s.uri(s.Abs(s.request.Output)))
+}
+
+func (s *submitting) takeSideFiles() {
+	values := s.Arguments.values
+	for _, source := range []struct {
+		lists                  []string
+		isArchive, isOnCluster bool
+	}{
+		{slices.Concat(values["files"], values["file"], []string{s.get("tmpfiles", "")}), false, false},
+		{append(values["archives"], s.get("tmparchives", "")), true, false},
+		{append(values["cacheFile"], s.get("mapreduce.job.cache.files", "")), false, true},
+		{append(values["cacheArchive"], s.get("mapreduce.job.cache.archives", "")), true, true},
+	} {
+		for _, uri := range splitPaths(strings.Join(source.lists, ",")) {
+			uri, alias, _ := strings.Cut(uri, "#")
+			scheme, file := cutScheme(uri)
+			if scheme != "file" {
+				file = s.jobPath("the side file", uri)
+			}
+			side := spec.SideFile{
+				Path: path.Clean(file), Name: cmp.Or(alias, path.Base(file)), IsArchive: source.isArchive,
+				IsOnCluster: !s.IsLocal && (scheme == "hdfs" || scheme == "" && source.isOnCluster),
+			}
+			if !slices.ContainsFunc(s.request.SideFiles, func(other spec.SideFile) bool { return other.Name == side.Name && isSamePath(other.Path, side.Path) }) {
+				s.request.SideFiles = append(s.request.SideFiles, side)
+			}
+		}
+	}
+}
+
+func isSamePath(a, b string) bool {
+	a, _ = filepath.Abs(a)
+	b, _ = filepath.Abs(b)
+	return a == b
+}
+
+func (s *submitting) takeOptions() {
+	a := s.Arguments
+	if a.has("inputreader") {
+		s.refuse("-inputreader %s is not supported; for records that span lines, see textinputformat.record.delimiter", a.first("inputreader"))
+	}
+	for option, instead := range map[string]string{
+		"libjars":        "no Java code runs here",
+		"mapdebug":       "see `mrnode job logs` and `mrnode job replay`",
+		"reducedebug":    "see `mrnode job logs` and `mrnode job replay`",
+		"tokenCacheFile": "see --token-file",
+		"jt":             "--node or --local chooses where a job runs",
+		"fs":             "--node or --local chooses where a job runs",
+	} {
+		if a.has(option) && (option != "fs" || !a.WantsLocalFiles()) {
+			s.notice("-%s has no effect: %s.", option, instead)
+		}
+	}
+
+	inputClass := a.first("inputformat")
+	if long := mapredPackage + inputClass; long == textInputFormat || long == keyValueInputFormat {
+		inputClass = long
+	}
+	for property, value := range map[string]string{
+		inputFormatProperty: inputClass, outputFormatProperty: a.first("outputformat"), partitionerProperty: a.first("partitioner"),
+		spec.ReducersProperty: a.first("numReduceTasks"),
+		"stream.map.input":    a.first("io"), "stream.map.output": a.first("io"),
+		"stream.reduce.input": a.first("io"), "stream.reduce.output": a.first("io"),
+	} {
+		if value != "" {
+			s.set(property, value)
+		}
+	}
+	if s.set(lazyOutputProperty, ""); a.has("lazyOutput") {
+		s.set(lazyOutputProperty, s.properties[outputFormatProperty])
+	}
+
+	s.assign(mapperRole)
+	s.assign(combinerRole)
+	switch reducer := a.first("reducer"); {
+	case reducer == "NONE":
+		s.set(spec.ReducersProperty, "0")
+	case strings.EqualFold(reducer, "aggregate"):
+		s.set(combinerRole.commandProperty, "")
+		s.set(combinerRole.classProperty, aggregateCombiner)
+		s.set(reducerRole.classProperty, aggregateReducer)
+	default:
+		s.assign(reducerRole)
+	}
+}
+
+// javaClass matches com.example.MyMapper and example.MyMapper, but not mapper.R.
+var javaClass = regexp.MustCompile(`^([a-z]\w*\.)+[A-Z][\w$]*[a-z][\w$]*$|^([a-z]\w*\.){2,}[A-Z][\w$]+$`)
+
+// assign gives a role the class or the command of its option.
+func (s *submitting) assign(r role) {
+	if !s.Arguments.has(r.name) {
+		return
+	}
+	command := s.Arguments.first(r.name)
+	program, rest, _ := strings.Cut(command, " ")
+	topName, _, _ := strings.Cut(path.Clean(program), "/")
+	files := s.request.SideFiles
+	if !slices.ContainsFunc(files, func(file spec.SideFile) bool { return file.Name == topName }) {
+		if javaClass.MatchString(command) {
+			s.set(r.classProperty, command)
+			return
+		}
+		// In a task, a shipped file is no longer where the command says.
+		if i := slices.IndexFunc(files, func(file spec.SideFile) bool { return !file.IsOnCluster && isSamePath(file.Path, program) }); i >= 0 {
+			command = strings.TrimSuffix(files[i].Name+" "+rest, " ")
+		}
+	}
+	// The space keeps an empty command from passing for none.
+	s.set(r.commandProperty, url.QueryEscape(cmp.Or(command, " ")))
+}
+
+func (s *submitting) takeSettings() {
+	settings := &s.request.Settings
+	for _, name := range sortedKeys(s.properties) {
+		value := s.get(name, "")
+		if !spec.FindProperty(name).IsSetting() || name == spec.ReducersProperty && s.number(name, 1) == 0 {
+			continue
+		}
+		// Hadoop does not look at the codec of output that is not compressed.
+		if name == spec.OutputCodecProperty && !s.isOn("mapreduce.output.fileoutputformat.compress", false) {
+			continue
+		}
+		if err := settings.Set(name, value); err != nil {
+			s.refuse("%v", err)
+		}
+		if notice := spec.PropertyNotice(name, value); notice != "" {
+			s.notice("%s", notice)
+		}
+	}
+	// Off would beat a codec from mrnode's own flag.
+	if settings.CompressOutput == spec.Off {
+		settings.CompressOutput = 0
+	}
+}
+
+func (s *submitting) takeSplitting() {
+	splitting := spec.Splitting{
+		AsHadoop:   true,
+		WantedMaps: max(1, s.number("mapreduce.job.maps", 2)),
+		MinBytes:   s.number("mapreduce.input.fileinputformat.split.minsize", 0),
+		Subfolders: spec.RefuseSubfolders,
+	}
+	if s.IsLocal {
+		splitting.BlockBytes = max(1, s.number("fs.local.block.size", 128<<20))
+	}
+	if s.word(inputFormatProperty, "") == nLineInputFormat {
+		if splitting.Lines = int(min(s.number("mapreduce.input.lineinputformat.linespermap", 1), math.MaxInt32)); splitting.Lines < 1 {
+			s.refuse("property mapreduce.input.lineinputformat.linespermap must be at least 1")
+		}
+	}
+	if s.isOn("mapreduce.input.fileinputformat.input.dir.recursive", false) {
+		splitting.Subfolders = spec.ReadSubfolders
+	} else if s.isOn("mapreduce.input.fileinputformat.input.dir.nonrecursive.ignore.subdirs", false) {
+		splitting.Subfolders = spec.SkipSubfolders
+	}
+	s.request.Splitting = splitting
+}
