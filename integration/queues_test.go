@@ -1,0 +1,131 @@
+package integration
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/mrnode/mrnode/node/client"
+	"github.com/mrnode/mrnode/node/launch"
+	"github.com/mrnode/mrnode/tasks/spec"
+)
+
+func (s shell) listJobs(flags ...string) []spec.Status {
+	s.t.Helper()
+	var listing struct{ Jobs []spec.Status }
+	check(s.t, json.Unmarshal([]byte(s.ok(append([]string{"job", "list", "--json"}, flags...)...)), &listing))
+	return listing.Jobs
+}
+
+func squeezed(table string) string {
+	_, rows, _ := strings.Cut(table, "\n")
+	return strings.Join(strings.Fields(rows), " ")
+}
+
+func TestAQueueAdmitsItsJobsInTurn(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, "--memory", "1GiB")
+	sh := c.via(0)
+	sh.withStdin("wait\n").ok("fs", "put", "-", "/in")
+
+	sh.fails(1, `no queue "night"`, "run", "sort", "--queue", "night", "/in", "/never")
+	sh.fails(1, "fits on no node", "run", "sort", "--task-memory", "2GiB", "/in", "/never")
+	sh.fails(2, "weight must be", "queue", "set", "night", "--weight", "0")
+	sh.fails(2, "a queue's name", "queue", "set", "a/b")
+	sh.fails(1, "cannot be removed", "queue", "remove", "default")
+	sh.ok("queue", "create", "night", "--weight", "3")
+
+	// The limit comes after the first job, and counts it all the same.
+	first, second := newScript(t), newScript(t)
+	running := sh.submit(first.args("--queue", "night", "/in", "/1")...)
+	c.via(1).ok("queue", "set", "night", "--max-running", "1")
+	dropped := c.via(1).submit("run", "sort", "--queue", "night", "/in", "/never")
+	next := c.via(2).submit(second.args("--queue", "night", "/in", "/2")...)
+	last := sh.submit("run", "sort", "--queue", "night", "/in", "/3")
+	requireEqual(t, "queues", squeezed(sh.ok("queue", "list")), "default 1 - 0 0 night 3 1 1 3")
+	sh.fails(1, "unfinished jobs", "queue", "remove", "night")
+	sh.ok("job", "kill", dropped)
+	eventually(t, "the last job says what it waits for", func() bool {
+		return strings.HasSuffix(sh.jobStatus(last).Waiting, "queue night, which runs 1 at a time (2 ahead of it)")
+	})
+	sh.ok("run", "sort", "/in", "/elsewhere")
+	if unfinished := sh.listJobs("--last", "0"); len(unfinished) != 3 || unfinished[0].ID != running || unfinished[1].State != spec.Queued {
+		t.Errorf("the unfinished jobs are %+v", unfinished)
+	}
+
+	// The seat's holder ends with no leader to free it.
+	name := sh.jobStatus(running).Leader
+	leader := c.indexOf(func(n *launch.Node) bool { return n.Name == name })
+	c.Nodes[leader].Kill()
+	sh = c.via((leader + 1) % 3)
+	sh.ok("job", "kill", running)
+	second.awaitWaiter("map")
+	requireEqual(t, "the last job", string(sh.jobStatus(last).State), "queued")
+
+	sh.ok("queue", "set", "night", "--max-running", "2")
+	sh.ok("job", "wait", last)
+	second.release("map")
+	sh.ok("job", "wait", next)
+	sh.ok("queue", "remove", "night")
+	requireEqual(t, "queues", squeezed(sh.ok("queue", "list")), "default 1 - 0 0")
+}
+
+func TestTwoHundredJobsAtOnce(t *testing.T) {
+	t.Parallel()
+	const jobs, limited, limit = 200, 40, 3
+	c := startCluster(t, 3)
+	c.via(0).withStdin("b\na\n").ok("fs", "put", "-", "/in")
+	c.via(0).ok("queue", "set", "few", "--max-running", fmt.Sprint(limit))
+	var doors []client.Jobs
+	for _, node := range c.Nodes {
+		door, err := node.Client(t.Context())
+		check(t, err)
+		defer door.Close()
+		doors = append(doors, door.Jobs())
+	}
+	ended := make([]spec.Status, jobs)
+	var users sync.WaitGroup
+	for i := range jobs {
+		request := client.JobRequest{Name: "grep", Args: []string{"--pattern=a"}, Inputs: []string{"/in"}, Output: fmt.Sprint("/out/", i)}
+		if i%5 == 0 {
+			request.Name, request.Args = "sort", nil
+		}
+		if i < limited {
+			request.Queue = "few"
+		}
+		users.Go(func() {
+			var err error
+			if ended[i], err = doors[i%len(doors)].Run(t.Context(), request, nil); err != nil {
+				t.Errorf("job %d: %v", i, err)
+			}
+		})
+	}
+	users.Wait()
+	requireEqual(t, "outputs", sortedLines(c.via(1).parts("/out/*")), strings.Repeat("a\n", jobs)+strings.Repeat("b\n", jobs/5))
+
+	led := map[string]int{}
+	for _, job := range ended {
+		led[job.Leader]++
+	}
+	for _, node := range c.Nodes {
+		if led[node.Name] < jobs/8 {
+			t.Errorf("the leaders are not spread: %v", led)
+		}
+	}
+	// All nodes share this machine's clock.
+	for _, job := range ended[:limited] {
+		beside := slices.DeleteFunc(slices.Clone(ended[:limited]), func(other spec.Status) bool {
+			return other.Maps.Began.After(job.Maps.Began) || other.Ended.Before(job.Maps.Began)
+		})
+		if len(beside) > limit || job.Maps.Began.IsZero() {
+			t.Fatalf("%d jobs of the queue ran when %s began, at %v", len(beside), job.ID, job.Maps.Began)
+		}
+	}
+	if all := c.via(2).listJobs(); len(all) != jobs {
+		t.Errorf("%d jobs are listed", len(all))
+	}
+	eventually(t, "the listing is bounded", func() bool { return len(c.via(2).listJobs("--last", "7")) == 7 })
+}
