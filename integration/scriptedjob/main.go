@@ -19,12 +19,20 @@ import (
 )
 
 var (
-	signals    = flag.String("signals", "", "the folder shared with the test")
-	randomKeys = flag.Bool("random-keys", false, "give each line another key in each run")
+	signals     = flag.String("signals", "", "the folder shared with the test")
+	randomKeys  = flag.Bool("random-keys", false, "give each line another key in each run")
+	waitInSetup = flag.Bool("wait-in-setup", false, "stop while the job is submitted")
 )
 
 func main() {
-	mr.Main(mr.Job[string, int]{Map: mr.MapLines(mapLine), Reduce: mr.Reduce(reduce)})
+	mr.Main(mr.Job[string, int]{Map: mr.MapLines(mapLine), Reduce: mr.Reduce(reduce), Setup: setUp})
+}
+
+func setUp() error {
+	if *waitInSetup {
+		await("setup")
+	}
+	return nil
 }
 
 func mapLine(line string, out *mr.Emitter[string, int]) error {
