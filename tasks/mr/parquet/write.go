@@ -1,0 +1,89 @@
+package parquet
+
+import (
+	"fmt"
+	"sync/atomic"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
+
+	"github.com/mrnode/mrnode/tasks/mr"
+)
+
+const (
+	// A row group is built in memory, and is the least that one task can read.
+	// All open files share these bytes, down to minShareBytes each.
+	rowGroupBytes = 32 << 20
+	minShareBytes = 64 << 10
+	rowGroupRows  = 1 << 20
+
+	// Past maxDictionaryBytes a column's values seldom repeat enough to pay for hashing them.
+	maxDictionaryBytes = 1 << 20
+	maxPageBytes       = 256 << 10
+)
+
+var openFiles atomic.Int64
+
+func shareBytes() int64 { return max(minShareBytes, rowGroupBytes/max(1, openFiles.Load())) }
+
+type writer struct {
+	*shredder
+	file                 *parquet.Writer
+	batchRows, groupRows int
+	batchBytes           int
+	groupStart           int64
+}
+
+func openWriter(part mr.Part) (mr.RecordWriter, error) {
+	codec, isKnown := map[string]compress.Codec{
+		"": &parquet.Snappy, "none": &parquet.Snappy, "snappy": &parquet.Snappy, "gzip": &parquet.Gzip, "zstd": &parquet.Zstd,
+	}[part.Codec]
+	if !isKnown {
+		return nil, fmt.Errorf("the pages of Parquet cannot be compressed with %s; use snappy, gzip or zstd", part.Codec)
+	}
+	s, err := newShredder(part.Key, part.Value)
+	if err != nil {
+		return nil, err
+	}
+	openFiles.Add(1)
+	pageBytes := int(max(4<<10, min(maxPageBytes, shareBytes()/int64(4*len(s.leaves)))))
+	// Every reader knows the first version of pages.
+	file := parquet.NewWriter(part.File, s.schema, parquet.Compression(codec), parquet.DataPageVersion(1),
+		parquet.PageBufferSize(pageBytes), parquet.DictionaryMaxBytes(maxDictionaryBytes), parquet.WriteBufferSize(0))
+	return &writer{shredder: s, file: file, batchBytes: pageBytes}, nil
+}
+
+func (w *writer) Write() error {
+	w.shred(0)
+	if w.batchRows++; w.err == nil && (w.batchRows == batchValues || len(w.text) >= w.batchBytes) {
+		w.err = w.writeBatch()
+	}
+	return w.err
+}
+
+func (w *writer) writeBatch() error {
+	for i, column := range w.file.ColumnWriters() {
+		if _, err := column.WriteRowValues(w.leaves[i]); err != nil {
+			return err
+		}
+		w.leaves[i] = w.leaves[i][:0]
+	}
+	w.groupRows, w.batchRows, w.text = w.groupRows+w.batchRows, 0, w.text[:0]
+	if w.groupRows < rowGroupRows && w.file.Size()-w.groupStart < shareBytes() {
+		return nil
+	}
+	err := w.file.Flush()
+	w.groupRows, w.groupStart = 0, w.file.Size()
+	return err
+}
+
+func (w *writer) Close() error {
+	defer openFiles.Add(-1)
+	if w.err == nil && w.batchRows > 0 {
+		w.err = w.writeBatch()
+	}
+	if w.err != nil {
+		return w.err
+	}
+	return w.file.Close()
+}
