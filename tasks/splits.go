@@ -8,6 +8,7 @@ import (
 
 	"github.com/mrnode/mrnode/placement"
 	"github.com/mrnode/mrnode/store/fsys"
+	"github.com/mrnode/mrnode/tasks/archive"
 	"github.com/mrnode/mrnode/tasks/format"
 	"github.com/mrnode/mrnode/tasks/spec"
 )
@@ -42,22 +43,43 @@ func divideUp(a, b int64) int64 { return max(0, a-1)/b + 1 }
 
 // defaultReducers fills the slots in whole waves, as far as the input is worth it.
 func defaultReducers(files []fsys.Entry, slots int) int {
-	total := totalBytes(files)
+	// An archive's cost overstates its content, which is seldom over four times its size.
+	total := min(totalCost(files), 4*totalBytes(files))
 	waves := divideUp(total, maxReducerBytes*int64(slots))
 	return int(min(divideUp(total, minReducerBytes), waves*int64(slots), spec.MaxReducers))
 }
+
+// splitSizes measures input by its cost to read, unless the user has asked for a size.
+type splitSizes struct {
+	target int64
+	byCost bool
+}
+
+func newSplitSizes(files []fsys.Entry, wantedBytes int64, slots int) splitSizes {
+	filling := divideUp(totalCost(files)+int64(len(files))*fileCostBytes, int64(slots))
+	return splitSizes{target: cmp.Or(wantedBytes, max(minSplitBytes, min(maxSplitBytes, filling))), byCost: wantedBytes == 0}
+}
+
+func (s splitSizes) of(file fsys.Entry, storedBytes int64) int64 {
+	if s.byCost {
+		return archive.Cost(file.Path, storedBytes)
+	}
+	return storedBytes
+}
+
+// storedTarget is how many of a file's bytes make a split.
+func (s splitSizes) storedTarget(file fsys.Entry) int64 { return s.target / s.of(file, 1) }
 
 // makeSplits cuts large files and packs small ones. By default a split is one
 // block, or less if slots would idle.
 func makeSplits(set fileSet, isUncut bool, wantedBytes int64, slots int) ([]spec.Split, error) {
 	files, blocks := set.files, set.blocks
-	total := totalBytes(files)
-	target := cmp.Or(wantedBytes, max(minSplitBytes, min(maxSplitBytes, divideUp(total+int64(len(files))*fileCostBytes, int64(slots)))))
-	p := packer{targetBytes: target, open: map[placement.NodeID]*pack{}}
+	p := packer{sizes: newSplitSizes(files, wantedBytes, slots), open: map[placement.NodeID]*pack{}}
 	for i, file := range files {
-		switch {
-		case file.Size == 0 && !isUncut:
-		case isUncut || !format.Splittable(file.Path) || file.Size <= target && (wantedBytes > 0 || len(blocks[i]) == 1):
+		switch target := p.sizes.storedTarget(file); {
+		// An empty archive is a truncated one, which its reader will say.
+		case file.Size == 0 && !isUncut && format.Splittable(file.Path):
+		case isUncut || !set.canCut(file) || file.Size <= target && (wantedBytes > 0 || len(blocks[i]) == 1):
 			p.pack(spec.Piece{File: file, End: file.Size}, holdersAt(blocks[i], file.Size/2))
 		case wantedBytes > 0:
 			p.cut(file, blocks[i], 0, file.Size, target)
@@ -84,8 +106,8 @@ func holdersAt(blocks []fsys.Block, offset int64) []placement.NodeID {
 }
 
 type packer struct {
-	targetBytes int64
-	splits      []spec.Split
+	sizes  splitSizes
+	splits []spec.Split
 	// open has the split that each node's small files go into.
 	open map[placement.NodeID]*pack
 }
@@ -110,7 +132,8 @@ func (p *packer) pack(piece spec.Piece, holders []placement.NodeID) {
 	}
 	i := slices.IndexFunc(homes, func(id placement.NodeID) bool { return p.open[id] != nil })
 	home := homes[max(0, i)]
-	if i < 0 || p.open[home].bytes+piece.End/2 > p.targetBytes {
+	size := p.sizes.of(piece.File, piece.End)
+	if i < 0 || p.open[home].bytes+size/2 > p.sizes.target {
 		p.open[home] = &pack{split: len(p.splits)}
 		p.splits = append(p.splits, spec.Split{Holders: slices.Clone(holders)})
 	}
@@ -118,9 +141,9 @@ func (p *packer) pack(piece spec.Piece, holders []placement.NodeID) {
 	split := &p.splits[open.split]
 	split.Pieces = append(split.Pieces, piece)
 	split.Holders = slices.DeleteFunc(split.Holders, func(id placement.NodeID) bool { return !slices.Contains(holders, id) })
-	open.bytes += piece.End + fileCostBytes
+	open.bytes += size + fileCostBytes
 	open.descriptionBytes += piece.DescriptionBytes()
-	if open.bytes >= p.targetBytes || open.descriptionBytes >= maxPackDescriptionBytes {
+	if open.bytes >= p.sizes.target || open.descriptionBytes >= maxPackDescriptionBytes {
 		delete(p.open, home)
 	}
 }
@@ -131,7 +154,7 @@ func (p *packer) pack(piece spec.Piece, holders []placement.NodeID) {
 func joinSplits(splits []spec.Split, targetBytes int64) (joined []spec.Split) {
 	open := map[string]*pack{}
 	for _, split := range splits {
-		holders, size := fmt.Sprint(slices.Sorted(slices.Values(split.Holders))), split.Bytes()
+		holders, size := fmt.Sprint(slices.Sorted(slices.Values(split.Holders))), costOf(split.Pieces...)
 		into := open[holders]
 		if into == nil || into.bytes+size/2 > targetBytes || into.descriptionBytes >= maxPackDescriptionBytes {
 			into = &pack{split: len(joined)}
@@ -154,13 +177,18 @@ func joinSplits(splits []spec.Split, targetBytes int64) (joined []spec.Split) {
 func isSameFile(a, b fsys.Entry) bool { return a.Path == b.Path && bytes.Equal(a.Ref, b.Ref) }
 
 // sampleOf returns a piece of the files for every step bytes.
-func sampleOf(files []fsys.Entry, isUncut bool, step int64) (pieces []spec.Piece) {
+func sampleOf(set fileSet, isUncut bool, step int64) (pieces []spec.Piece) {
 	const pieceBytes = 256 << 10
 	next := int64(0) // the next place, from the start of the current file
-	for _, file := range files {
+	for _, file := range set.files {
+		// A short piece would seldom hold the start of a frame or of a row group.
+		length := step
+		if format.Splittable(file.Path) && format.CheckIsText(file.Path) == nil {
+			length = min(step, pieceBytes)
+		}
 		for ; next < file.Size; next += step {
-			if !isUncut && format.Splittable(file.Path) {
-				pieces = append(pieces, spec.Piece{File: file, Start: next, End: min(file.Size, next+min(step, pieceBytes))})
+			if !isUncut && set.canCut(file) {
+				pieces = append(pieces, spec.Piece{File: file, Start: next, End: min(file.Size, next+length)})
 			} else if next < step {
 				pieces = append(pieces, spec.Piece{File: file, End: file.Size})
 			}

@@ -37,7 +37,7 @@ func TestSplitsCoverEachByteOnceAndNameRealHolders(t *testing.T) {
 		}
 		files, blocks := stored(r, 1+r.IntN(8), 1<<(22+r.IntN(6)), sizes...)
 		wantedBytes := int64(r.IntN(2)) << (20 + r.IntN(10))
-		splits, err := makeSplits(fileSet{files, blocks}, false, wantedBytes, 1+r.IntN(40))
+		splits, err := makeSplits(fileSet{files: files, blocks: blocks}, false, wantedBytes, 1+r.IntN(40))
 		if err != nil {
 			t.Fatalf("seed %d: %d splits, %v", seed, len(splits), err)
 		}
@@ -86,20 +86,20 @@ func TestSplitCounts(t *testing.T) {
 		{"small files are packed", slices.Repeat([]int64{2000}, 10_000), 4, 4},
 	} {
 		files, blocks := stored(r, 3, 128<<20, c.sizes...)
-		if splits, err := makeSplits(fileSet{files, blocks}, false, 0, c.slots); len(splits) != c.want {
+		if splits, err := makeSplits(fileSet{files: files, blocks: blocks}, false, 0, c.slots); len(splits) != c.want {
 			t.Errorf("%s: got %d splits, want %d (%v)", c.name, len(splits), c.want, err)
 		}
 	}
 	files, blocks := stored(r, 3, 128<<20, 1<<30)
-	splits, _ := makeSplits(fileSet{files, blocks}, false, 0, 2)
+	splits, _ := makeSplits(fileSet{files: files, blocks: blocks}, false, 0, 2)
 	if joined := joinSplits(splits, 512<<20); len(joined) != 2 || len(joined[0].Pieces) != 1 || len(joined[0].Holders) != 3 {
 		t.Errorf("eight blocks on the same nodes were joined as %v", joined)
 	}
-	if _, err := makeSplits(fileSet{files, blocks}, false, 1, 2); !errors.Is(err, spec.ErrBadRequest) {
+	if _, err := makeSplits(fileSet{files: files, blocks: blocks}, false, 1, 2); !errors.Is(err, spec.ErrBadRequest) {
 		t.Errorf("a billion splits gave %v", err)
 	}
 	files[0].Path += ".gz"
-	if splits, _ := makeSplits(fileSet{files, blocks}, false, 0, 2); len(splits) != 1 {
+	if splits, _ := makeSplits(fileSet{files: files, blocks: blocks}, false, 0, 2); len(splits) != 1 {
 		t.Errorf("a gzip file was cut into %d splits", len(splits))
 	}
 }

@@ -14,6 +14,8 @@ import (
 type fileSet struct {
 	files  []fsys.Entry
 	blocks [][]fsys.Block
+	// seekable has the paths of the archives that can be cut.
+	seekable map[string]bool
 }
 
 // sources is what a stage may read, by the index of the argument or the stage.
@@ -39,7 +41,7 @@ func (s *Service) locate(ctx context.Context, groups [][]fsys.Entry) ([]fileSet,
 	}
 	sets := make([]fileSet, len(groups))
 	for i, files := range groups {
-		sets[i], blocks = fileSet{files, blocks[:len(files)]}, blocks[len(files):]
+		sets[i], blocks = fileSet{files: files, blocks: blocks[:len(files)]}, blocks[len(files):]
 	}
 	return sets, nil
 }
@@ -73,13 +75,16 @@ func (s *Service) planStage(ctx context.Context, r record, p plan, from sources)
 	job := &p.Job
 	job.Shape = job.Stages[job.Stage]
 	job.Shape.Inputs = inputsOf(job.Stages, job.Stage)
+	slots, _ := s.capacity()
 	var inputs []fileSet
 	var files []fsys.Entry
 	for _, input := range job.Shape.Inputs {
 		set := from.of(input)
+		if err := s.findSeekable(ctx, &set, job.Settings.SplitBytes, slots); err != nil {
+			return r, err
+		}
 		inputs, files = append(inputs, set), append(files, set.files...)
 	}
-	slots, _ := s.capacity()
 	job.Settings.Reducers = cmp.Or(job.FixedReducers, p.Reducers, defaultReducers(files, slots))
 	if job.Splitting.AsHadoop {
 		p.Splits, err = s.cutAsHadoop(ctx, job, inputs[0])
@@ -105,6 +110,7 @@ func (s *Service) planStage(ctx context.Context, r record, p plan, from sources)
 	}
 	file, err := s.writePlan(ctx, p)
 	r.Leader, r.Plan = "", &file
+	r.Status.Notes = append(r.Status.Notes, archiveNotes(p.Splits, slots)...)
 	r.Status.Stage, r.Status.Stages = job.Stage, len(job.Stages)
 	r.Status.Progress = spec.Progress{Maps: spec.Phase{Total: job.Maps}, Reduces: spec.Phase{Total: job.Reducers()}, Counters: r.Status.Counters}
 	return r, err
@@ -118,7 +124,7 @@ func cutStage(job *spec.Job, inputs []fileSet, slots int) (all []spec.Split, _ e
 			return nil, err
 		}
 		if job.Combines && job.Settings.SplitBytes == 0 {
-			splits = joinSplits(splits, min(maxJoinedBytes, divideUp(totalBytes(set.files), int64(slots))))
+			splits = joinSplits(splits, min(maxJoinedBytes, divideUp(totalCost(set.files), int64(slots))))
 		}
 		for _, split := range splits {
 			markInput(split.Pieces, i)
@@ -130,14 +136,14 @@ func cutStage(job *spec.Job, inputs []fileSet, slots int) (all []spec.Split, _ e
 	if len(all) == 0 {
 		return []spec.Split{{}}, nil
 	}
-	return all, nil
+	return putArchivesFirst(all), nil
 }
 
 func sampleStage(job *spec.Job, inputs []fileSet, totalBytes int64) (sample spec.Split) {
 	// Many places for each reducer, in case the input is already in order.
 	places := int64(min(32+16*job.Reducers(), 2048))
 	for i, set := range inputs {
-		pieces := sampleOf(set.files, job.Shape.Inputs[i].IsUncut, max(1, totalBytes/places))
+		pieces := sampleOf(set, job.Shape.Inputs[i].IsUncut, max(1, totalBytes/places))
 		markInput(pieces, i)
 		sample.Pieces = append(sample.Pieces, pieces...)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mrnode/mrnode/node/client"
+	"github.com/mrnode/mrnode/tasks/archive"
 )
 
 const overwriteHint = "-f overwrites"
@@ -33,6 +34,9 @@ Each file appears whole or not at all.`,
 			if slices.Contains(args[:len(args)-1], "-") && (len(args) > 2 || strings.HasSuffix(args[1], "/")) {
 				return usagef("standard input must be the only source, and needs a file's name as its target")
 			}
+			if codec := archive.Of(args[1]); options.Recompress && args[0] == "-" && codec != nil && codec != archive.Zstd {
+				return usagef("--recompress takes standard input as plain data; decompress it in the pipe, and leave the suffix off")
+			}
 			return nil
 		}),
 		RunE: cluster.run(func(cmd *cobra.Command, c *client.Client, args []string) error {
@@ -48,6 +52,7 @@ Each file appears whole or not at all.`,
 		}),
 	}
 	cmd.Flags().BoolVarP(&options.Overwrite, "force", "f", false, "overwrite files that exist")
+	cmd.Flags().BoolVar(&options.Recompress, "recompress", false, "store zstd that jobs can split: day.log.gz and day.log become day.log.zst")
 	addPutFlags(cmd, &options)
 	return cmd
 }

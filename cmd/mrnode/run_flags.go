@@ -19,6 +19,8 @@ type runFlags struct {
 	splitSize, taskMemory          sizeFlag
 	properties, files, archives    []string
 	queue, key, countersFile       string
+	outputCodec, shuffleCodec      string
+	skipBadRecords                 uint32
 }
 
 func (f *runFlags) addTo(flags *pflag.FlagSet) {
@@ -34,6 +36,9 @@ func (f *runFlags) addTo(flags *pflag.FlagSet) {
 	flags.StringVar(&f.key, "id", "", "attach to the job with this `key` instead, unless it failed or was killed")
 	flags.StringArrayVar(&f.files, "file", nil, "put this file or folder in each task's working folder; `PATH[#NAME]`, or cluster:PATH[#NAME]")
 	flags.StringArrayVar(&f.archives, "archive", nil, "unpack this zip or tar there, as a folder; `PATH[#NAME]`, or cluster:PATH[#NAME]")
+	flags.StringVar(&f.outputCodec, "compress", "", "compress the output with this `codec`: gzip, zstd or snappy")
+	flags.StringVar(&f.shuffleCodec, "shuffle-codec", "", "compress map output with this `codec`: snappy, gzip, zstd or none (default: snappy between machines)")
+	flags.Uint32Var(&f.skipBadRecords, "skip-bad-records", 0, "keep up to `N` malformed records in OUTPUT/_skipped, instead of failing")
 	flags.StringVar(&f.countersFile, "counters-json", "", "write the job's counters to this `file` when it ends")
 }
 
@@ -78,6 +83,8 @@ func (f *runFlags) apply(cmd *cobra.Command, request *spec.Request) error {
 	settings.Reducers = cmp.Or(int(f.reducers), settings.Reducers)
 	settings.SplitBytes = cmp.Or(int64(f.splitSize), settings.SplitBytes)
 	settings.TaskMemoryBytes = cmp.Or(int64(f.taskMemory), settings.TaskMemoryBytes)
+	settings.SkipBadRecords = cmp.Or(int64(f.skipBadRecords), settings.SkipBadRecords)
+	settings.OutputCodec, settings.Codec = cmp.Or(f.outputCodec, settings.OutputCodec), cmp.Or(f.shuffleCodec, settings.Codec)
 	for _, property := range f.properties {
 		key, value, _ := strings.Cut(property, "=")
 		if err := settings.Set(key, value); err != nil {

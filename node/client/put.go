@@ -87,26 +87,36 @@ type putter struct {
 	batch       []localFile
 	batchBytes  int64
 	onlyChanged bool
+	// renamed has the new names so far, since day.log and day.log.gz get the same.
+	renamed map[string]bool
 }
 
 func (c *Client) newPutter(ctx context.Context, options PutOptions) *putter {
 	options.Progress = cmp.Or(options.Progress, &Progress{})
-	return &putter{transfer: c.newTransfer(ctx), options: options}
+	return &putter{transfer: c.newTransfer(ctx), options: options, renamed: map[string]bool{}}
 }
 
 type localFile struct {
 	source, target string
 	size           int64
 	// time is from before the file is read, so a change meanwhile shows in the next sync.
-	time int64
+	time           int64
+	isRecompressed bool
 }
 
 func (p *putter) add(source, target string, info fs.FileInfo, above []fs.FileInfo) {
 	file := localFile{source: source, target: target, size: info.Size(), time: info.ModTime().UnixNano()}
+	if file.isRecompressed = p.options.Recompress && !info.IsDir() && isWorthRecompressing(source); file.isRecompressed {
+		if file.target = RecompressedName(target); p.renamed[file.target] {
+			p.fail(onPath(file.target, errSameTarget))
+			return
+		}
+		p.renamed[file.target] = true
+	}
 	switch {
 	case info.IsDir():
 		p.addFolder(source, target, info, above)
-	case info.Mode().IsRegular() && file.size <= api.SmallFileBytes:
+	case info.Mode().IsRegular() && file.size <= api.SmallFileBytes && !file.isRecompressed:
 		if len(p.batch) == api.BatchFiles || p.batchBytes+file.size > api.BatchBytes {
 			p.flush()
 		}
@@ -165,6 +175,9 @@ func (p *putter) putStream(file localFile) error {
 		return onLocalPath(file.source, err)
 	}
 	defer content.Close()
+	if file.isRecompressed {
+		return p.client.uploadRecompressed(p.ctx, file.target, file.source, content, file.time, p.options)
+	}
 	return p.client.upload(p.ctx, file.target, content, file.time, p.options)
 }
 

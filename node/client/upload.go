@@ -32,6 +32,10 @@ type PutOptions struct {
 	Append bool
 	// KeepTimes gives each file the modification time of its local source.
 	KeepTimes bool
+	// Recompress stores each file as zstd that jobs can split, under its
+	// [RecompressedName]. An archive is decompressed first; what Upload gets is
+	// taken as it is. Hidden files, and Parquet and the like, are left alone.
+	Recompress bool
 	// Progress, if set, counts what has been done.
 	Progress *Progress
 
@@ -60,6 +64,9 @@ func (o PutOptions) modTime(sourceTime int64) int64 {
 // If the node dies, the upload starts again through another, provided that
 // content can seek or has given no more than 32 MiB.
 func (c *Client) Upload(ctx context.Context, path string, content io.Reader, options PutOptions) error {
+	if options.Recompress && path != "" {
+		return c.uploadRecompressed(ctx, RecompressedName(path), "", content, 0, options)
+	}
 	return c.upload(ctx, path, content, 0, options)
 }
 

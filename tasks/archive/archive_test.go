@@ -61,7 +61,7 @@ func TestWhatIsWrittenIsReadBack(t *testing.T) {
 	must(rand.NewChaCha8([32]byte{}).Read(noise))
 	for _, name := range OutputCodecs() {
 		codec := must(ForOutput(name))
-		for _, text := range []string{"", "x", string(noise), strings.Repeat("x", 2*frameBytes)} {
+		for _, text := range []string{"", "x", string(noise), strings.Repeat("x", 2*FrameBytes)} {
 			if got, err := read("f"+codec.Suffix(), writtenTo(codec.NewWriter, text)); err != nil || got != text {
 				t.Errorf("%s: %d bytes came back as %d, %v", name, len(text), len(got), err)
 			}
@@ -117,7 +117,7 @@ func TestDamageIsAnErrorInBoundedMemory(t *testing.T) {
 }
 
 func seekable(text string, decodedFrameBytes int) []byte {
-	return writtenTo(func(w io.Writer) io.WriteCloser { return NewSplittableWriter(w, decodedFrameBytes) }, text)
+	return writtenTo(func(w io.Writer) io.WriteCloser { return NewSplittableWriter(w, decodedFrameBytes, 3) }, text)
 }
 
 func open(stored []byte) *Seekable {
@@ -144,7 +144,7 @@ func TestOnlyATableOfTheWholeFileIsTrusted(t *testing.T) {
 		t.Error("a joined or cut file was taken for seekable")
 	}
 	for _, claimed := range []uint32{0, 9, 11} {
-		const secondLastDecodedLength = seekFooterBytes + 12
+		const secondLastDecodedLength = SeekFooterBytes + 12
 		binary.LittleEndian.PutUint32(stored[len(stored)-secondLastDecodedLength:], claimed)
 		content := open(stored)
 		if _, err := content.ReadAt(make([]byte, content.Size()), 0); !errors.Is(err, errWrongTable) {

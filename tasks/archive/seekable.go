@@ -35,20 +35,20 @@ type entrance struct{ stored, decoded int64 }
 // OpenSeekable returns nil for a file that can only be read from its start. That
 // includes seekable files joined end to end, whose last table covers only a part.
 func OpenSeekable(fileName string, stored io.ReaderAt, size int64) (*Seekable, error) {
-	if Of(fileName) != Zstd || size < seekHeaderBytes+seekFooterBytes {
+	if Of(fileName) != Zstd || size < seekHeaderBytes+SeekFooterBytes {
 		return nil, nil
 	}
 	le := binary.LittleEndian
-	in := fields{stored: io.NewSectionReader(stored, size-seekFooterBytes, seekFooterBytes)}
-	footer := in.bytes(seekFooterBytes)
-	if in.err != nil || le.Uint32(footer[5:]) != seekFooterMark {
+	in := fields{stored: io.NewSectionReader(stored, size-SeekFooterBytes, SeekFooterBytes)}
+	footer := in.bytes(SeekFooterBytes)
+	if in.err != nil || !IsSeekFooter(footer) {
 		return nil, in.err
 	}
 	frames, entryBytes := int64(le.Uint32(footer)), int64(8)
 	if footer[4]&seekHasChecksums != 0 {
 		entryBytes += 4
 	}
-	tableBytes := seekHeaderBytes + frames*entryBytes + seekFooterBytes
+	tableBytes := seekHeaderBytes + frames*entryBytes + SeekFooterBytes
 	if tableBytes > size {
 		return nil, nil
 	}

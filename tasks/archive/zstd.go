@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/binary"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
@@ -19,12 +20,12 @@ const (
 	seekTableMark    = 0x184D2A5E
 	seekFooterMark   = 0x8F92EAB1
 	seekHeaderBytes  = 8
-	seekFooterBytes  = 9
+	SeekFooterBytes  = 9
 	seekHasChecksums = 0x80
 
-	// frameBytes is what a task decodes in vain to find its first record. Larger
+	// FrameBytes is what a task decodes in vain to find its first record. Larger
 	// frames would compress little better.
-	frameBytes = 1 << 20
+	FrameBytes = 1 << 20
 
 	// maxZstdWindowBytes bounds a decoder's memory. It is the zstd tool's own
 	// default limit, and covers every level and --long.
@@ -40,30 +41,50 @@ func readZstd(stored *bufio.Reader) (io.Reader, error) { return newZstdDecoder(s
 // zstdEncoders are shared, since a task may have hundreds of files open.
 var zstdEncoders = sync.Pool{New: func() any {
 	// Only options can be wrong.
-	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(frameBytes), zstd.WithZeroFrames(true))
+	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(FrameBytes), zstd.WithZeroFrames(true))
 	return encoder
 }}
 
-func writeZstd(stored io.Writer) io.WriteCloser { return NewSplittableWriter(stored, frameBytes) }
+func writeZstd(stored io.Writer) io.WriteCloser { return NewSplittableWriter(stored, FrameBytes, 1) }
 
-// NewSplittableWriter writes zstd that can be entered every decodedFrameBytes.
-func NewSplittableWriter(stored io.Writer, decodedFrameBytes int) io.WriteCloser {
-	var frame, entries []byte
+// IsSeekFooter reports whether the last SeekFooterBytes of a zstd file promise a seek table.
+func IsSeekFooter(footer []byte) bool {
+	return binary.LittleEndian.Uint32(footer[5:]) == seekFooterMark
+}
+
+// NewSplittableWriter writes zstd that can be entered every frameBytes of its
+// content. It compresses on up to the given number of cores.
+func NewSplittableWriter(stored io.Writer, frameBytes, cores int) io.WriteCloser {
+	var entries []byte
 	var frames uint32
-	le := binary.LittleEndian
+	encoded, le := make([][]byte, cores), binary.LittleEndian
 	return &blockWriter{
-		blockBytes: decodedFrameBytes,
+		blockBytes: frameBytes * cores,
 		put: func(block []byte) error {
-			encoder := zstdEncoders.Get().(*zstd.Encoder)
-			frame = encoder.EncodeAll(block, frame[:0])
-			zstdEncoders.Put(encoder)
-			entries = le.AppendUint32(le.AppendUint32(entries, uint32(len(frame))), uint32(len(block)))
-			frames++
-			_, err := stored.Write(frame)
-			return err
+			contents := slices.Collect(slices.Chunk(block, frameBytes))
+			if len(contents) == 0 {
+				contents = [][]byte{nil}
+			}
+			var encoding sync.WaitGroup
+			for i, content := range contents {
+				encoding.Go(func() {
+					encoder := zstdEncoders.Get().(*zstd.Encoder)
+					defer zstdEncoders.Put(encoder)
+					encoded[i] = encoder.EncodeAll(content, encoded[i][:0])
+				})
+			}
+			encoding.Wait()
+			for i, content := range contents {
+				entries = le.AppendUint32(le.AppendUint32(entries, uint32(len(encoded[i]))), uint32(len(content)))
+				frames++
+				if _, err := stored.Write(encoded[i]); err != nil {
+					return err
+				}
+			}
+			return nil
 		},
 		finish: func() error {
-			table := le.AppendUint32(le.AppendUint32(nil, seekTableMark), uint32(len(entries)+seekFooterBytes))
+			table := le.AppendUint32(le.AppendUint32(nil, seekTableMark), uint32(len(entries)+SeekFooterBytes))
 			table = append(le.AppendUint32(append(table, entries...), frames), 0)
 			_, err := stored.Write(le.AppendUint32(table, seekFooterMark))
 			return err

@@ -61,7 +61,7 @@ func newChunks(sec Section, maxRecordBytes, packetBytes int) chunks {
 // open reports whether the section can hold records of text. If it starts the
 // file, the window is then at the first; otherwise the caller has to seek.
 func (c *chunks) open() bool {
-	if c.err = checkIsText(c.sec.Name); c.err != nil || !c.openBytes() {
+	if c.err = CheckIsText(c.sec.Name); c.err != nil || !c.openBytes() {
 		return false
 	}
 	if c.sec.Start > 0 {

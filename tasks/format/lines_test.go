@@ -44,7 +44,7 @@ func inUTF16(text string, order unicode.Endianness) string {
 
 func seekable(text string, frameBytes int) string {
 	var stored bytes.Buffer
-	w := archive.NewSplittableWriter(&stored, frameBytes)
+	w := archive.NewSplittableWriter(&stored, frameBytes, 1)
 	must(io.WriteString(w, text))
 	must(0, w.Close())
 	return stored.String()

@@ -43,8 +43,8 @@ func fromUTF16(marked io.Reader) io.Reader {
 	return unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Reader(marked)
 }
 
-// checkIsText refuses the files that would otherwise be read as lines of noise.
-func checkIsText(name string) error {
+// CheckIsText refuses the files that would otherwise be read as lines of noise.
+func CheckIsText(name string) error {
 	switch suffix := strings.ToLower(path.Ext(name)); suffix {
 	case ".xz", ".lzma", ".lz4", ".zip", ".7z", ".rar", ".tgz", ".lzo_deflate":
 		return fmt.Errorf("%s: jobs do not read %s archives; unpack it, or compress it with gzip or zstd", name, suffix)

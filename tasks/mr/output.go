@@ -24,6 +24,8 @@ type Part struct {
 	// Key and Value are the variables that hold the record at each Write. They
 	// never move, so a format can find their fields once.
 	Key, Value reflect.Value
+	// Codec is the job's output codec, for a format that CompressesItself.
+	Codec string
 }
 
 // PartFile takes the bytes of a part file. It is buffered.

@@ -42,6 +42,8 @@ type Status struct {
 	Stages  int        `json:"stages"`
 	Earlier []Progress `json:"earlier_stages,omitempty" cbor:",omitempty"`
 	Progress
+	// Notes are advice on why the job is slower than it need be.
+	Notes []string `json:"notes,omitempty" cbor:",omitempty"`
 	// Error is why the job failed.
 	Error string `json:"error,omitempty"`
 	// Failure is set too if a task was the cause.

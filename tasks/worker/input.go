@@ -103,6 +103,8 @@ type inputFile struct {
 	// distrustLocal is set once a local replica has failed. The node then
 	// finds the damage itself, and goes on with another replica.
 	distrustLocal bool
+	// next is where a sequential read would start.
+	next int64
 }
 
 func (f *inputFile) ReadAt(p []byte, offset int64) (int, error) {
@@ -130,6 +132,7 @@ func (f *inputFile) ReadAt(p []byte, offset int64) (int, error) {
 			continue
 		}
 		done += len(part)
+		f.next = at + int64(len(part))
 		f.progress.add(int64(len(part)))
 	}
 	return done, nil
@@ -165,8 +168,9 @@ func (f *inputFile) open(offset, wanted int64) error {
 		}
 	}
 	// Outside the piece a reader only looks for a header or the end of a record.
+	// One that jumps about, as between columns, would not use a long stream.
 	length := wanted
-	if offset+wanted > f.piece.Start {
+	if offset+wanted > f.piece.Start && offset == f.next {
 		length = max(wanted, f.piece.End-offset)
 	}
 	length = min(length, f.piece.File.Size-offset)
