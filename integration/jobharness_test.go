@@ -121,6 +121,7 @@ func (c *cluster) awaitCleanScratch() {
 	for _, node := range c.Nodes {
 		eventually(c.t, node.Name+" has no scratch data", func() bool {
 			left, _ := os.ReadDir(filepath.Join(node.Dir, "scratch"))
+			left = slices.DeleteFunc(left, func(entry os.DirEntry) bool { return entry.Name() == "cache" })
 			return len(left) == 0 || !node.Running()
 		})
 	}

@@ -16,7 +16,7 @@ var importOrder = strings.Fields(`
 	examples examples/wordcount examples/invertedindex examples/sessions examples/join examples/topk examples/pagerank
 	cmd/mrnode
 	node/chaos node/launch node node/server node/client node/api
-	tasks/simulation tasks tasks/tasktracker tasks/slots tasks/jobtracker tasks/replay tasks/runner tasks/joblog tasks/container
+	tasks/simulation tasks tasks/tasktracker tasks/slots tasks/jobtracker tasks/replay tasks/runner tasks/joblog tasks/container tasks/confine tasks/sidefiles
 		tasks/jobbuild tasks/parcel tasks/machine tasks/builtin tasks/streaming
 		tasks/mr/mrtest tasks/mr/parquet tasks/mr tasks/worker tasks/format tasks/spec tasks/archive
 	store store/repair store/catalog store/blocks store/localfs store/fsys store/blockfile store/durable

@@ -4,54 +4,48 @@ package container
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
-	"time"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
+	"github.com/mrnode/mrnode/tasks/confine"
 	"github.com/mrnode/mrnode/tasks/spec"
 	"github.com/mrnode/mrnode/tasks/worker"
-)
-
-const (
-	// startTimeout is generous, for a job that loads a model before mr.Main.
-	startTimeout = 2 * time.Minute
-	// niceness keeps gossip, Raft and heartbeats on time while tasks fill the cores.
-	niceness = 5
 )
 
 // Config describes a child.
 type Config struct {
 	Executable string
 	Job        *spec.Job
-	// Dir is the child's working folder, which the container makes and removes.
-	Dir string
+	// WorkDir is where the child starts: its first task's.
+	WorkDir string
+	// TempDir is the child's TMPDIR. The container makes it.
+	TempDir string
 	// Log, if not nil, gets what the child prints.
-	Log io.Writer
+	Log    io.Writer
+	Host   *confine.Host
+	Limits confine.Limits
 }
 
-// Container is one child process. It runs one task at a time.
+// Container is one child process, and all that it starts. It runs one task at a time.
 type Container struct {
-	config  Config
-	process *os.Process
-	link    *worker.Link
-	window  []byte
-	log     *taskLog
+	config Config
+	group  *confine.Group
+	link   *worker.Link
+	window []byte
+	// printed has the child's standard output and error.
+	printed *os.File
 
 	tasks   chan worker.Task
 	results chan worker.Result
 	current atomic.Pointer[attempt]
 
-	exited  chan struct{}
-	exitErr error
+	exited chan struct{}
+	exit   *os.ProcessState
 
 	stopServing context.CancelFunc
 	serving     sync.WaitGroup
@@ -60,10 +54,10 @@ type Container struct {
 
 // Start launches a child.
 func Start(config Config) (*Container, error) {
-	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
+	if err := os.MkdirAll(config.TempDir, 0o700); err != nil {
 		return nil, err
 	}
-	window, err := memoryFile(config.Dir, worker.WindowBytes)
+	window, err := memoryFile(config.TempDir, worker.WindowBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +70,7 @@ func Start(config Config) (*Container, error) {
 
 	ctx, cancel := context.WithCancel(context.Background())
 	c := &Container{
-		config: config, link: worker.NewLink(near), log: &taskLog{forward: config.Log},
+		config: config, link: worker.NewLink(near),
 		tasks: make(chan worker.Task), results: make(chan worker.Result, 1),
 		exited: make(chan struct{}), stopServing: cancel,
 	}
@@ -92,40 +86,29 @@ func Start(config Config) (*Container, error) {
 }
 
 func (c *Container) launch(link, window *os.File) error {
-	job := c.config.Job
-	// The node's own variables may hold its token.
-	environment := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "MRNODE_") })
-	environment = append(environment, worker.RoleVariable+"="+job.Name, spec.InsideJobVariable+"="+job.ID, "TMPDIR="+c.config.Dir)
-	for tries := 1; ; tries++ {
-		command := &exec.Cmd{
-			Path: c.config.Executable, Args: []string{"mrnode-task"}, Env: environment, Dir: c.config.Dir,
-			Stdout: c.log, Stderr: c.log,
-			ExtraFiles:  []*os.File{link, window},
-			SysProcAttr: processAttributes(),
-			// A process that the child left behind may keep its output open.
-			WaitDelay: 200 * time.Millisecond,
-		}
-		err := command.Start()
-		// Another fork can briefly hold a new program open for writing.
-		if errors.Is(err, syscall.ETXTBSY) && tries < 100 {
-			time.Sleep(time.Millisecond * time.Duration(tries))
-			continue
-		}
-		if err != nil {
-			return err
-		}
-		c.process = command.Process
-		_ = syscall.Setpriority(syscall.PRIO_PGRP, c.process.Pid, niceness)
-		go func() {
-			c.exitErr = command.Wait()
-			c.killGroup()
-			close(c.exited)
-		}()
-		return nil
+	nothing, err := os.Open(os.DevNull)
+	if err != nil {
+		return err
 	}
+	defer nothing.Close()
+	var output *os.File
+	if c.printed, output, err = os.Pipe(); err != nil {
+		return err
+	}
+	defer output.Close()
+	c.group, err = c.config.Host.Start(c.config.Executable, []string{"mrnode-task"}, os.ProcAttr{
+		Dir: c.config.WorkDir, Env: c.config.environment(),
+		Files: []*os.File{0: nothing, 1: output, 2: output, worker.LinkDescriptor: link, worker.WindowDescriptor: window},
+	}, c.config.Limits)
+	if err != nil {
+		return err
+	}
+	go func() {
+		c.exit, _ = c.group.Leader.Wait() // fails only for another's child
+		close(c.exited)
+	}()
+	return nil
 }
-
-func (c *Container) killGroup() { _ = syscall.Kill(-c.process.Pid, syscall.SIGKILL) }
 
 // serve answers each connection that the child sends over the link.
 func (c *Container) serve(ctx context.Context) {
@@ -146,34 +129,6 @@ func (c *Container) serve(ctx context.Context) {
 	}
 }
 
-// Run runs one task. After any failure, the task's too, the container is
-// closed: the child's state can no longer be trusted.
-func (c *Container) Run(ctx context.Context, task worker.Task, services Services) (result worker.Result, err error) {
-	defer func() {
-		if err != nil {
-			c.Close()
-		}
-	}()
-	c.current.Store(&attempt{task, services})
-	timeout := time.NewTimer(startTimeout)
-	defer timeout.Stop()
-	for tasks := c.tasks; ; {
-		select {
-		case tasks <- task:
-			tasks = nil
-			timeout.Stop()
-		case result := <-c.results:
-			return result, result.Failure.Err()
-		case <-timeout.C:
-			return result, fmt.Errorf("the program did not call mr.Main within %v", startTimeout)
-		case <-c.exited:
-			return result, c.log.explainExit(c.exitErr, tasks == nil)
-		case <-ctx.Done():
-			return result, context.Cause(ctx)
-		}
-	}
-}
-
 // IsAlive reports whether the child can take another task.
 func (c *Container) IsAlive() bool {
 	select {
@@ -187,16 +142,16 @@ func (c *Container) IsAlive() bool {
 // Close kills the child with all that it started, and waits until no Services are in use.
 func (c *Container) Close() {
 	c.closeOnce.Do(func() {
-		if c.process != nil && c.IsAlive() {
-			c.killGroup()
-			<-c.exited
+		if c.group != nil {
+			c.group.Kill(c.exited)
+			c.group.Close()
 		}
+		_ = c.printed.Close()
 		c.stopServing()
 		_ = c.link.Close()
 		c.serving.Wait()
 		if c.window != nil {
 			_ = syscall.Munmap(c.window)
 		}
-		_ = os.RemoveAll(c.config.Dir)
 	})
 }

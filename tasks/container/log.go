@@ -2,34 +2,93 @@ package container
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
 	"io"
-	"regexp"
+	"os"
 	"strings"
+	"syscall"
+	"time"
+
+	"github.com/mrnode/mrnode/tasks/spec"
 )
 
 const (
 	maxLineBytes  = 4 << 10
 	maxCrashBytes = 64 << 10
+	// maxPipeBytes is the most that a pipe can hold.
+	maxPipeBytes = 1 << 20
 )
 
-// taskLog takes what a child prints. It passes lines on, but keeps Go's crash
-// report back, to be told in one line.
+// taskLog takes what a child prints during one attempt.
 type taskLog struct {
-	forward  io.Writer
+	pipe *os.File
+	// whole gets every byte. lines gets whole lines, so that tasks can share it,
+	// but not Go's crash report, which the attempt's error tells in one line.
+	whole, lines io.Writer
+	buffer       []byte
+	stopped      chan struct{}
+
+	end      []byte
+	isEndCut bool
 	partial  []byte
 	lastLine string
 	crash    []byte
 }
 
-func (l *taskLog) Write(p []byte) (int, error) {
+// followLog reads the pipe until finish. Either writer may be nil.
+func followLog(pipe *os.File, whole, lines io.Writer) *taskLog {
+	l := &taskLog{pipe: pipe, whole: whole, lines: lines, buffer: make([]byte, 16<<10), stopped: make(chan struct{})}
+	go func() {
+		defer close(l.stopped)
+		for {
+			n, err := pipe.Read(l.buffer)
+			if err != nil {
+				return
+			}
+			l.take(l.buffer[:n])
+		}
+	}()
+	return l
+}
+
+// finish takes all that has been printed so far, without waiting for more.
+func (l *taskLog) finish(hasExited bool) {
+	_ = l.pipe.SetReadDeadline(time.Unix(1, 0))
+	<-l.stopped
+	_ = l.pipe.SetReadDeadline(time.Time{})
+	if raw, err := l.pipe.SyscallConn(); err == nil {
+		_ = raw.Control(func(descriptor uintptr) {
+			for taken := 0; taken < maxPipeBytes; {
+				n, _ := syscall.Read(int(descriptor), l.buffer)
+				if n <= 0 {
+					return
+				}
+				l.take(l.buffer[:n])
+				taken += n
+			}
+		})
+	}
+	if len(l.partial) > 0 {
+		l.partial = append(l.partial, '\n')
+		l.takeLine()
+	}
+	if !hasExited {
+		l.passOn(l.crash) // it only looked like one
+	}
+}
+
+func (l *taskLog) take(p []byte) {
+	if l.whole != nil {
+		_, _ = l.whole.Write(p)
+	}
+	l.end = append(l.end, p...)
+	if surplus := len(l.end) - spec.MaxStderrBytes; surplus > 0 {
+		l.end, l.isEndCut = append(l.end[:0], l.end[surplus:]...), true
+	}
 	for piece := range bytes.Lines(p) {
 		if l.partial = append(l.partial, piece...); bytes.HasSuffix(piece, []byte("\n")) || len(l.partial) > maxLineBytes {
 			l.takeLine()
 		}
 	}
-	return len(p), nil
 }
 
 func (l *taskLog) takeLine() {
@@ -43,44 +102,20 @@ func (l *taskLog) takeLine() {
 	if text := bytes.TrimSpace(line); len(text) > 0 {
 		l.lastLine = string(text[:min(len(text), maxLineBytes)])
 	}
-	if l.forward != nil {
-		_, _ = l.forward.Write(line)
+	l.passOn(line)
+}
+
+func (l *taskLog) passOn(text []byte) {
+	if l.lines != nil && len(text) > 0 {
+		_, _ = l.lines.Write(text)
 	}
 }
 
-// explainExit says why a child is gone. Its output must have ended.
-func (l *taskLog) explainExit(exit error, hadTask bool) error {
-	l.takeLine()
-	if len(l.crash) > 0 && exit != nil {
-		return errors.New(summarizeCrash(string(l.crash)))
+// tail starts with a whole line, unless that would leave nothing.
+func (l *taskLog) tail() string {
+	text := strings.TrimRight(string(l.end), "\n")
+	if _, rest, found := strings.Cut(text, "\n"); found && l.isEndCut {
+		text = rest
 	}
-	if exit == nil {
-		exit = errors.New("exit status 0")
-	}
-	when := "in the middle of a task"
-	if !hadTask {
-		when = "without calling mr.Main"
-	}
-	err := fmt.Errorf("the job's program ended %s (%w)", when, exit)
-	if l.lastLine != "" {
-		err = fmt.Errorf("%w; it last printed %q", err, l.lastLine)
-	}
-	return err
-}
-
-// A frame of a Go stack trace is a function, and its file and line below it.
-var stackFrame = regexp.MustCompile(`(?m)^(\S+)\(.*\)\n\t(.+:\d+)`)
-
-// summarizeCrash returns a crash's message and the first line of the user's own code in it.
-func summarizeCrash(report string) string {
-	message, _, _ := strings.Cut(report, "\n")
-	for _, frame := range stackFrame.FindAllStringSubmatch(report, -1) {
-		function, place := frame[1], frame[2]
-		host, _, hasSlash := strings.Cut(function, "/")
-		isModule := hasSlash && strings.Contains(host, ".")
-		if strings.HasPrefix(function, "main.") || isModule && !strings.HasPrefix(function, "github.com/mrnode/mrnode/") {
-			return message + ", at " + place
-		}
-	}
-	return message
+	return strings.ToValidUTF8(text, "?")
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/shuffle"
@@ -48,6 +49,8 @@ type MapOutputs interface {
 type attempt struct {
 	task worker.Task
 	Services
+	// hasMoved and isStoring tell the watch that the task does not hang.
+	hasMoved, isStoring atomic.Bool
 }
 
 var errNotThisTask = errors.New("the request does not fit the running task")
@@ -74,6 +77,9 @@ func (c *Container) handleTasks(mux *rpc.Mux) {
 	})
 	worker.Progress.Handle(mux, func(_ context.Context, beat worker.Beat) (rpc.Empty, error) {
 		a := c.running()
+		if beat.IsAlive {
+			a.hasMoved.Store(true)
+		}
 		if a.Progress != nil && beat.Fraction >= 0 && beat.Fraction <= 1 {
 			a.Progress(beat.Fraction)
 		}
@@ -94,7 +100,10 @@ func (c *Container) handleTasks(mux *rpc.Mux) {
 	worker.StoreOutput.Handle(mux, func(_ context.Context, chunk worker.OutputChunk) (rpc.Empty, error) {
 		storing.Lock()
 		defer storing.Unlock()
-		output, filled := c.running().Outputs, chunk.Span
+		a := c.running()
+		a.isStoring.Store(true)
+		defer a.isStoring.Store(false)
+		output, filled := a.Outputs, chunk.Span
 		if output == nil || uint64(filled.Offset) > worker.WindowBytes || uint64(filled.Length) > uint64(worker.WindowBytes-filled.Offset) {
 			return rpc.Empty{}, errNotThisTask
 		}
@@ -160,7 +169,7 @@ func (c *Container) openSmall(ctx context.Context, pieces []int) (worker.Ticket,
 	if err != nil {
 		return 0, err
 	}
-	shared, err := memoryFile(c.config.Dir, 0)
+	shared, err := memoryFile(c.config.TempDir, 0)
 	if err != nil {
 		return 0, err
 	}

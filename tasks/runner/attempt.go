@@ -6,7 +6,9 @@ import (
 	"io"
 	"os"
 
+	"github.com/mrnode/mrnode/gossip/fault"
 	"github.com/mrnode/mrnode/tasks/container"
+	"github.com/mrnode/mrnode/tasks/sidefiles"
 	"github.com/mrnode/mrnode/tasks/spec"
 	"github.com/mrnode/mrnode/tasks/worker"
 )
@@ -43,17 +45,28 @@ func (j *Job) run(ctx context.Context, attempt Attempt) (Result, error) {
 }
 
 func (j *Job) runInChild(ctx context.Context, attempt *Attempt, services container.Services) (result worker.Result, err error) {
-	task := worker.Task{Assignment: attempt.Assignment, Job: attempt.Job, Dir: j.newDir(attempt.ID.String()), MemoryBytes: attempt.MemoryBytes}
-	task.WorkDir = task.Dir + "/work"
-	if err := os.MkdirAll(task.WorkDir, 0o700); err != nil {
-		return result, err
+	task := worker.Task{
+		Assignment: attempt.Assignment, Job: attempt.Job, Dir: j.newPath(attempt.ID.String()),
+		MemoryBytes: attempt.MemoryBytes, AllowedBytes: j.runner.config.allowedBytes(attempt),
 	}
+	task.WorkDir = task.Dir + ".work"
 	defer func() {
+		_ = sidefiles.RemoveAll(task.WorkDir)
 		if err != nil || result.MapOutput.Path == "" {
-			_ = os.RemoveAll(task.Dir)
+			_ = sidefiles.RemoveAll(task.Dir)
 		}
 	}()
-	c, err := j.takeChild(ctx, attempt)
+	if err := cmp.Or(fault.DiskError(), os.MkdirAll(task.Dir, 0o700), os.Mkdir(task.WorkDir, 0o700)); err != nil {
+		return result, err
+	}
+	if len(task.Job.SideFiles) > 0 {
+		done, err := j.sideFiles.Place(ctx, task.Job.SideFiles, task.WorkDir)
+		if err != nil {
+			return result, err
+		}
+		defer done()
+	}
+	c, err := j.takeChild(ctx, &task)
 	if err != nil {
 		return result, err
 	}

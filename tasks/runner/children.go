@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/mrnode/mrnode/tasks/container"
+	"github.com/mrnode/mrnode/tasks/sidefiles"
+	"github.com/mrnode/mrnode/tasks/worker"
 )
 
 // child is a container, and what decides which attempts may reuse it.
@@ -12,22 +14,27 @@ type child struct {
 	*container.Container
 	job         *Job
 	stage       int
+	tempDir     string
 	memoryBytes int64
 }
 
 // takeChild reuses one of the job's children, or starts one. The caller passes
 // it to releaseChild.
-func (j *Job) takeChild(ctx context.Context, attempt *Attempt) (*child, error) {
+func (j *Job) takeChild(ctx context.Context, task *worker.Task) (*child, error) {
 	r := j.runner
-	c := &child{job: j, stage: attempt.Job.Stage, memoryBytes: attempt.MemoryBytes}
+	c := &child{job: j, stage: task.Job.Stage, memoryBytes: task.MemoryBytes}
 	surplus := r.reuseOrMakeRoom(c)
 	closeAll(surplus)
 	if c.Container != nil {
 		return c, nil
 	}
-	executable, err := j.executable(ctx, &attempt.Job)
+	executable, err := j.executable(ctx, &task.Job)
 	if err == nil {
-		c.Container, err = container.Start(container.Config{Executable: executable, Job: &attempt.Job, Dir: j.newDir("work"), Log: r.config.TaskLog})
+		c.tempDir = j.newPath("tmp")
+		c.Container, err = container.Start(container.Config{
+			Executable: executable, Job: &task.Job, WorkDir: task.WorkDir, TempDir: c.tempDir,
+			Log: r.config.TaskLog, Host: r.host, Limits: r.config.limitsOf(task),
+		})
 	}
 	if err != nil {
 		r.releaseChild(c)
@@ -45,7 +52,7 @@ func (r *Runner) reuseOrMakeRoom(wanted *child) (surplus []*child) {
 	surplus = r.takeIdle(func(c *child) bool { return !c.IsAlive() })
 	for i, c := range slices.Backward(r.idle) {
 		if c.job == wanted.job && c.stage == wanted.stage && c.memoryBytes == wanted.memoryBytes {
-			wanted.Container, r.idle = c.Container, slices.Delete(r.idle, i, i+1)
+			*wanted, r.idle = *c, slices.Delete(r.idle, i, i+1)
 			return surplus
 		}
 	}
@@ -56,16 +63,26 @@ func (r *Runner) reuseOrMakeRoom(wanted *child) (surplus []*child) {
 	})...)
 }
 
-// releaseChild keeps a child for its job's next task. One that has died is
-// closed when it is next met.
+// releaseChild keeps a child that is alive for its job's next task.
 func (r *Runner) releaseChild(c *child) {
+	isReusable := c.Container != nil && c.IsAlive()
+	if !isReusable {
+		c.close()
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if c.Container != nil {
+	if isReusable {
 		r.idle = append(r.idle, c)
 	} else {
 		r.forget(c)
 	}
+}
+
+func (c *child) close() {
+	if c.Container != nil {
+		c.Close()
+	}
+	_ = sidefiles.RemoveAll(c.tempDir)
 }
 
 // takeIdle asks mustGo of each idle child, oldest first. It needs the mutex.
@@ -88,6 +105,6 @@ func (r *Runner) forget(c *child) {
 
 func closeAll(children []*child) {
 	for _, c := range children {
-		c.Close()
+		c.close()
 	}
 }

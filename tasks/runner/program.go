@@ -2,14 +2,10 @@ package runner
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"sync"
 
-	"github.com/mrnode/mrnode/store/fsys"
+	"github.com/mrnode/mrnode/tasks/sidefiles"
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
@@ -27,28 +23,11 @@ func (j *Job) executable(ctx context.Context, definition *spec.Job) (string, err
 	j.program.mu.Lock()
 	defer j.program.mu.Unlock()
 	if j.program.path == "" {
-		path := j.newDir("program")
-		if err := j.runner.download(ctx, definition.Program, path); err != nil {
+		path := j.newPath("program")
+		if err := sidefiles.Download(ctx, j.runner.config.Files, definition.Program, path); err != nil {
 			return "", fmt.Errorf("fetch the job's program: %w", err)
 		}
 		j.program.path = path
 	}
 	return j.program.path, nil
-}
-
-func (r *Runner) download(ctx context.Context, stored fsys.Entry, path string) error {
-	source, err := r.config.Files.Read(ctx, stored, 0, stored.Size)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o700)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(file, source)
-	return errors.Join(err, file.Close())
 }

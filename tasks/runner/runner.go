@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 
 	"github.com/mrnode/mrnode/store/fsys"
+	"github.com/mrnode/mrnode/tasks/confine"
 	"github.com/mrnode/mrnode/tasks/joblog"
+	"github.com/mrnode/mrnode/tasks/sidefiles"
 )
 
 // Config is what a runner needs of its node.
@@ -41,6 +41,8 @@ type Runner struct {
 	config Config
 	// serial makes the names of folders unique.
 	serial atomic.Int64
+	host   *confine.Host
+	cache  *sidefiles.Cache
 
 	mu sync.Mutex
 	// idle children, oldest first, wait for their job's next task.
@@ -50,30 +52,42 @@ type Runner struct {
 	childrenBytes int64
 }
 
-// New empties the scratch folders, and returns a runner on them.
+// New ends what an earlier runner on the same scratch folders has left, and empties them.
 func New(config Config) (*Runner, error) {
+	config.sweep()
 	if err := config.emptyScratch(); err != nil {
 		return nil, err
 	}
-	return &Runner{config: config}, nil
+	r := &Runner{config: config, host: confine.NewHost()}
+	r.cache = sidefiles.New(config.Files, sidefiles.DefaultLimits, func() string { return r.newPath(cacheName, "copy") })
+	if err := r.host.Guard(); err != nil {
+		r.host.Close()
+		return nil, err
+	}
+	return r, nil
 }
 
 // Close frees what outlasts jobs. Every Job must be closed first.
-func (r *Runner) Close() {}
+func (r *Runner) Close() {
+	r.remove(cacheName)
+	r.host.Close()
+}
 
 // Job holds what one job's attempts share on this node, and what they leave
 // behind: idle children and map output.
 type Job struct {
 	runner *Runner
 	id     string
-	// home names the job's folder in each scratch folder.
-	home    string
-	program program
+	// home names the job's folder in each scratch folder. It ends in the tag
+	// of the job's processes, which is how a later runner finds them.
+	home      string
+	program   program
+	sideFiles *sidefiles.Set
 }
 
 // Open does no I/O. The same job may be opened again before it has been closed.
 func (r *Runner) Open(id string) *Job {
-	return &Job{runner: r, id: id, home: fmt.Sprintf("%s.%d", id, r.serial.Add(1))}
+	return &Job{runner: r, id: id, home: fmt.Sprintf("%s.%d.%s", id, r.serial.Add(1), r.host.Tag), sideFiles: r.cache.NewSet()}
 }
 
 // Close ends the job's children and removes its scratch data, map output
@@ -84,15 +98,8 @@ func (j *Job) Close() {
 	own := r.takeIdle(func(c *child) bool { return c.job == j })
 	r.mu.Unlock()
 	closeAll(own)
-	for _, dir := range r.config.allScratchDirs() {
-		if err := os.RemoveAll(filepath.Join(dir, j.home)); err != nil {
-			r.config.Logger.Warn("cannot remove a job's scratch data", "job", j.id, "error", err)
-		}
-	}
+	j.sideFiles.Close()
+	r.remove(j.home)
 }
 
-// newDir names a fresh folder of the job, on each sound disk in turn.
-func (j *Job) newDir(label string) string {
-	serial := int(j.runner.serial.Add(1))
-	return filepath.Join(j.runner.config.chooseScratchDir(serial), j.home, fmt.Sprintf("%s.%d", label, serial))
-}
+func (j *Job) newPath(label string) string { return j.runner.newPath(j.home, label) }

@@ -3,9 +3,14 @@ package runner
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mrnode/mrnode/tasks/confine"
+	"github.com/mrnode/mrnode/tasks/sidefiles"
 )
 
 // roomyScratchBytes holds the output of a map of one block. A disk with less is
@@ -19,10 +24,41 @@ func (c *Config) allScratchDirs() []string {
 	return append(slices.Clip(c.ScratchDirs), c.SpareScratchDir)
 }
 
+// cacheName is the one folder in a scratch folder that outlasts jobs.
+const cacheName = "cache"
+
+// newPath names a fresh place in a home, on each sound disk in turn.
+func (r *Runner) newPath(home, label string) string {
+	serial := int(r.serial.Add(1))
+	return filepath.Join(r.config.chooseScratchDir(serial), home, fmt.Sprintf("%s.%d", label, serial))
+}
+
+func (r *Runner) remove(home string) {
+	for _, dir := range r.config.allScratchDirs() {
+		if err := sidefiles.RemoveAll(filepath.Join(dir, home)); err != nil {
+			r.config.Logger.Warn("cannot remove scratch data", "error", err)
+		}
+	}
+}
+
+// sweep is for when an earlier runner's guard died with it.
+func (c *Config) sweep() {
+	swept := map[confine.Tag]bool{}
+	for _, dir := range c.allScratchDirs() {
+		homes, _ := os.ReadDir(dir)
+		for _, home := range homes {
+			if tag, isTag := confine.ParseTag(strings.TrimPrefix(filepath.Ext(home.Name()), ".")); isTag && !swept[tag] {
+				swept[tag] = true
+				confine.Sweep(tag)
+			}
+		}
+	}
+}
+
 // emptyScratch fails only if there is no spare: a node outlives its disks.
 func (c *Config) emptyScratch() error {
 	for _, dir := range c.allScratchDirs() {
-		err := os.RemoveAll(dir)
+		err := sidefiles.RemoveAll(dir)
 		if err == nil && slices.Contains(c.ScratchDirs, dir) {
 			err = os.MkdirAll(dir, 0o700)
 		}

@@ -58,6 +58,8 @@ var Properties = []Property{
 	{MapOutputCodecProperty, "mapred.map.output.compression.codec", setShuffleCodec},
 	{"mapreduce.output.fileoutputformat.compress", "mapred.output.compress", onOrOff(func(s *Settings) *Switch { return &s.CompressOutput })},
 	{OutputCodecProperty, "mapred.output.compression.codec", setOutputCodec},
+	{"mrnode.task.max.processes", "", count(func(s *Settings) *int { return &s.MaxThreads })},
+	{"mrnode.task.scratch.mb", "", mebibytes(func(s *Settings) *int64 { return &s.MaxScratchBytes })},
 	{"mrnode.record.max.bytes", "", count(func(s *Settings) *int { return &s.MaxRecordBytes })},
 
 	{"mapreduce.job.maps", "mapred.map.tasks", nil},

@@ -64,6 +64,11 @@ type Settings struct {
 	TaskMemoryBytes                   int64
 	MapMemoryBytes, ReduceMemoryBytes int64
 
+	// MaxThreads counts the threads of all of a task's processes.
+	MaxThreads int
+	// MaxScratchBytes is for one attempt's files. It defaults to half of their disk.
+	MaxScratchBytes int64
+
 	// SortBytes is the part of a task's memory for buffering, combining and merging.
 	SortBytes     int64
 	SpillFraction float64
@@ -106,6 +111,8 @@ type Settings struct {
 // WithDefaults fills in the defaults that depend on neither input nor cluster.
 func (s Settings) WithDefaults() Settings {
 	s.TaskMemoryBytes = cmp.Or(s.TaskMemoryBytes, max(s.MapMemoryBytes, s.ReduceMemoryBytes))
+	// A pool of 32 Python processes, each with its numeric threads, fits.
+	s.MaxThreads = cmp.Or(s.MaxThreads, 4096)
 	// The last fifth keeps the map busy while the rest is written.
 	s.SpillFraction = cmp.Or(s.SpillFraction, 0.8)
 	// A run costs a merge one descriptor and 64 KiB, and a second pass costs far more.
@@ -166,6 +173,8 @@ func (s Settings) Check() error {
 		{s.Reducers >= 0 && s.Reducers <= MaxReducers, fmt.Sprintf("a job has 1 to %d reducers", MaxReducers)},
 		{s.SplitBytes >= 0, "the split size must be positive"},
 		{s.TaskMemoryBytes == 0 || s.TaskMemoryBytes >= MinTaskMemoryBytes, fmt.Sprintf("a task needs at least %dMiB of memory", MinTaskMemoryBytes>>20)},
+		{s.MaxThreads >= 32 && s.MaxThreads <= 1<<20, "a task's limit of processes and threads must be from 32 to 1048576"},
+		{s.MaxScratchBytes >= 0, "a task's limit of scratch space must be positive"},
 		{s.SortBytes == 0 || s.SortBytes >= 4<<10, "the sort buffer needs at least 4KiB"},
 		{s.SpillFraction >= 0.01 && s.SpillFraction <= 1, "the spill percent must be from 0.01 to 1"},
 		{s.MergeFactor >= 2 && s.MergeFactor <= maxWidth, fmt.Sprintf("the merge factor must be from 2 to %d", maxWidth)},

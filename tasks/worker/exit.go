@@ -18,3 +18,12 @@ func DescribeExit(state *os.ProcessState) (cause spec.Cause, words string) {
 	}
 	return spec.Cause{Kind: spec.Exited, ExitStatus: state.ExitCode()}, fmt.Sprintf("exit status %d", state.ExitCode())
 }
+
+// hasHadChildren spares the node a search for processes that a task has left.
+func hasHadChildren() bool {
+	if hasLivingChild() {
+		return true
+	}
+	var reaped unix.Rusage
+	return unix.Getrusage(unix.RUSAGE_CHILDREN, &reaped) != nil || reaped.Maxrss > 0
+}

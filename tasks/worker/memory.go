@@ -1,10 +1,34 @@
 package worker
 
-import "github.com/mrnode/mrnode/shuffle"
+import (
+	"runtime/debug"
+	"runtime/metrics"
 
-// largestBufferBytes leaves a quarter for the runtime, block buffers and the
-// job's own data. Only the pages that a task touches count against it.
-func (a *attempt) largestBufferBytes() int { return int(a.MemoryBytes / 4 * 3) }
+	"github.com/mrnode/mrnode/shuffle"
+)
+
+// minHeapBytes keeps the collector of the smallest task from running all the time.
+const minHeapBytes = 32 << 20
+
+// largestBufferBytes leaves room for what the program has loaded, and a quarter
+// of the rest for the runtime, block buffers and the job's own data. Only the
+// pages that a task touches count against it.
+func (a *attempt) largestBufferBytes() int {
+	loaded := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	metrics.Read(loaded)
+	// The heap of a program that has loaded nothing does not change the size.
+	free := a.AllowedBytes - int64(loaded[0].Value.Uint64())&^(minHeapBytes/2-1)
+	return int(min(a.MemoryBytes, max(free, a.MemoryBytes/8)) / 4 * 3)
+}
+
+// takeBuffer also tells the collector, which cannot see that memory.
+func (a *attempt) takeBuffer(size int) []byte {
+	if size > a.takenBytes {
+		a.takenBytes = size
+		debug.SetMemoryLimit(max(a.AllowedBytes-int64(size), minHeapBytes))
+	}
+	return a.memory[:size:size]
+}
 
 // sortBuffer is a map's part of the worker's memory.
 func (a *attempt) sortBuffer() []byte {
@@ -12,16 +36,15 @@ func (a *attempt) sortBuffer() []byte {
 	if asked := a.Job.Settings.SortBytes; asked > 0 {
 		size = min(size, int(asked))
 	} else if a.Job.RunsCommands {
-		size /= 2
+		size = min(size, int(a.AllowedBytes/4))
 	}
-	return a.memory[:size:size]
+	return a.takeBuffer(size)
 }
 
 func (a *attempt) newInbox(config shuffle.Config) *shuffle.Inbox {
 	settings, memory := a.Job.Settings, a.sortBuffer()
 	if settings.FetchBuffer != 0 {
-		size := min(len(a.memory), max(shuffle.MinSorterBytes, settings.FetchBuffer.Of(int(a.MemoryBytes))))
-		memory = a.memory[:size:size]
+		memory = a.takeBuffer(min(len(a.memory), max(shuffle.MinSorterBytes, settings.FetchBuffer.Of(int(a.MemoryBytes)))))
 	}
 	config.SpillFraction = float64(max(0, settings.FetchMergeAt))
 	inbox := shuffle.NewInbox(config, memory)

@@ -29,6 +29,8 @@ type worker struct {
 
 	shape  *spec.Shape
 	memory []byte
+	// takenBytes of memory may have been touched.
+	takenBytes int
 }
 
 // Serve runs tasks until the node goes away or ends this process.
@@ -88,6 +90,7 @@ func (w *worker) run(ctx context.Context, task Task) Result {
 	a.files = a.newOutputFiles()
 	err := a.files.finish(a.run())
 	a.result.Failure, a.result.Cause, a.result.Status = rpc.NewFailure(err), spec.CauseOf(err), a.take().Status
+	a.result.HadChildren = hasHadChildren()
 	return a.result
 }
 
@@ -117,17 +120,12 @@ func (a *attempt) setUp() error {
 	// Records are short-lived chunks on a small heap, so the default pace would
 	// collect every few milliseconds.
 	debug.SetGCPercent(400)
-	debug.SetMemoryLimit(a.MemoryBytes)
+	debug.SetMemoryLimit(a.AllowedBytes)
 	shape, err := a.program.Configure(&a.Job)
 	if err != nil {
 		return err
 	}
-	// A quarter stays for the runtime, block buffers and the job's own data.
-	sortBytes := a.MemoryBytes / 4 * 3
-	if asked := a.Job.Settings.SortBytes; asked > 0 {
-		sortBytes = min(sortBytes, asked)
-	}
-	if a.memory, err = shuffle.Allocate(int(sortBytes)); err != nil {
+	if a.memory, err = shuffle.Allocate(a.largestBufferBytes()); err != nil {
 		return err
 	}
 	a.shape = &shape

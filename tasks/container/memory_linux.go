@@ -2,15 +2,9 @@ package container
 
 import (
 	"os"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
-
-// processAttributes gives the child its own group, and ends it with its node.
-func processAttributes() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
-}
 
 // memoryFile returns a nameless file that can grow but not shrink, so that a
 // child cannot make its node fault on a mapping of it.

@@ -5,10 +5,7 @@ package container
 import (
 	"errors"
 	"os"
-	"syscall"
 )
-
-func processAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 
 // memoryFile returns a nameless file in dir.
 func memoryFile(dir string, size int64) (*os.File, error) {
