@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"time"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/node/api"
@@ -38,10 +37,13 @@ var (
 )
 
 // Jobs submits and controls a cluster's jobs.
-type Jobs struct{ peer *rpc.Client }
+type Jobs struct {
+	peer  *rpc.Client
+	doors *doors
+}
 
 // Jobs returns the client's way to jobs.
-func (c *Client) Jobs() Jobs { return Jobs{c.peer} }
+func (c *Client) Jobs() Jobs { return Jobs{c.peer, c.doors} }
 
 // Platform says what to build a job for, as in "linux/amd64".
 func (j Jobs) Platform(ctx context.Context) (string, error) {
@@ -79,34 +81,6 @@ func (j Jobs) Wait(ctx context.Context, id string) (JobStatus, error) {
 		err = fmt.Errorf("%s %w", id, ErrJobKilled)
 	}
 	return status, err
-}
-
-// contactPatience covers an election in the catalog, or a restart of the node.
-const contactPatience = 30 * time.Second
-
-// Follow calls progress now and then until a job has ended, and returns its
-// final status, whichever that is. It outlasts the death of this client's node
-// and of the job's leader, and fails with [ErrOutcomeUnknown] once it has not
-// heard of the job for 30 seconds.
-func (j Jobs) Follow(ctx context.Context, id string, progress func(JobStatus)) (JobStatus, error) {
-	for heard := time.Now(); ; {
-		status, err := j.Status(ctx, id, true)
-		switch {
-		case err == nil && status.State.Ended():
-			return status, nil
-		case ctx.Err() != nil:
-			return JobStatus{ID: id}, ctx.Err()
-		case err == nil:
-			heard = time.Now()
-			progress(status)
-		case !errors.Is(err, ErrNoCluster) && !errors.Is(err, ErrUnavailable):
-			return JobStatus{ID: id}, err
-		case time.Since(heard) > contactPatience:
-			return JobStatus{ID: id}, fmt.Errorf("%w: %w; the job may still run, so try `mrnode job wait %s`", ErrOutcomeUnknown, err, id)
-		default:
-			time.Sleep(spec.HeartbeatInterval)
-		}
-	}
 }
 
 // Status returns how a job stands. With wait, it returns the moment that the
