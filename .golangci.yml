@@ -4,6 +4,7 @@ run:
   tests: true
   build-tags:
     - netns
+    - chaos
 
 linters:
   default: standard
