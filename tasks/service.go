@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io/fs"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mrnode/mrnode/gossip"
 	"github.com/mrnode/mrnode/gossip/rpc"
@@ -23,10 +24,11 @@ type Config struct {
 // Service is one node's part in all jobs.
 type Service struct {
 	Config
-	tracker *tasktracker.Tracker
-	ctx     context.Context
-	stop    context.CancelFunc
-	working sync.WaitGroup
+	tracker  *tasktracker.Tracker
+	ctx      context.Context
+	stop     context.CancelFunc
+	working  sync.WaitGroup
+	replayed atomic.Pointer[planFiles]
 
 	mu sync.Mutex
 	// claims counts, by job, the submissions and elections under way here.

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mrnode/mrnode/node/client"
+	"github.com/mrnode/mrnode/store/fsys"
 	"github.com/mrnode/mrnode/tasks"
 	"github.com/mrnode/mrnode/tasks/jobbuild"
 	"github.com/mrnode/mrnode/tasks/replay"
@@ -80,7 +81,9 @@ func (f *replayFlags) replayFromCluster(cmd *cobra.Command, jobs client.Jobs, id
 			f.MemoryBytes = cmp.Or(f.MemoryBytes, failure.Report.Cause.MemoryBytes)
 		}
 	}
-	f.Read = jobs.ReadPlanned
+	f.Read = func(ctx context.Context, file fsys.Entry, offset, length int64) (io.ReadCloser, error) {
+		return jobs.ReadPlanned(ctx, id, file, offset, length)
+	}
 	return f.replay(cmd)
 }
 

@@ -85,7 +85,7 @@ func (d *details) addCounts(counters spec.Counters, isLocal bool) {
 		list("maps", share{get(spec.DataLocalMaps), "data-local"}, share{get(spec.ZoneLocalMaps), "zone-local"}, share{get(spec.OtherLocalMaps), "remote"})
 	}
 	if spills := get(spec.Spills); spills > 0 {
-		d.add("spills", "%s, with %s written in all; %s shuffled", humanize.Comma(spills), counted(get(spec.SpilledRecords), "record"), humanize.IBytes(uint64(get(spec.MapMaterializedBytes))))
+		d.add("shuffle", "%s; %s, %s written", humanize.IBytes(uint64(get(spec.MapMaterializedBytes))), counted(spills, "spill"), counted(get(spec.SpilledRecords), "record"))
 	}
 	list("retries", share{get(spec.FailedMaps) + get(spec.FailedReduces), "failed"}, share{get(spec.KilledMaps) + get(spec.KilledReduces), "lost or stopped"},
 		share{get(spec.SpeculativeAttempts), fmt.Sprintf("speculative (%d won)", get(spec.SpeculativeWins))})

@@ -42,13 +42,9 @@ func (j Jobs) Logs(ctx context.Context, id, task string, take func(TaskLog) erro
 
 // Plan returns the plan of a job that runs or has lately failed.
 func (j Jobs) Plan(ctx context.Context, id string) (JobPlan, error) {
-	file, err := ask(ctx, j.peer, api.GetJobPlan, id)
+	content, err := api.GetJobPlan.Open(ctx, j.peer, id)
 	if err != nil {
-		return JobPlan{}, err
-	}
-	content, err := j.ReadPlanned(ctx, file, 0, file.Size)
-	if err != nil {
-		return JobPlan{}, err
+		return JobPlan{}, readError(err)
 	}
 	defer content.Close()
 	encoded, err := io.ReadAll(content)
@@ -58,9 +54,9 @@ func (j Jobs) Plan(ctx context.Context, id string) (JobPlan, error) {
 	return rpc.Unmarshal[JobPlan](encoded)
 }
 
-// ReadPlanned streams a range of a file that a plan names, as it was at submission.
-func (j Jobs) ReadPlanned(ctx context.Context, file fsys.Entry, offset, length int64) (io.ReadCloser, error) {
-	stream, err := api.ReadJobFile.Open(ctx, j.peer, api.JobFileRange{File: file, Offset: offset, Length: length})
+// ReadPlanned streams a range of a file that the job's Plan names, as it was at submission.
+func (j Jobs) ReadPlanned(ctx context.Context, id string, file fsys.Entry, offset, length int64) (io.ReadCloser, error) {
+	stream, err := api.ReadJobFile.Open(ctx, j.peer, api.JobFileRange{Job: id, Handle: file.Ref, Offset: offset, Length: length})
 	if err != nil {
 		return nil, readError(err)
 	}

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
-	"github.com/mrnode/mrnode/store/fsys"
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
@@ -49,7 +48,7 @@ func Keep(plan spec.Plan, workDir string) (err error) {
 	}()
 	forgetOld(root)
 	saved, room := map[string]bool{}, int64(maxCopiedBytes)
-	for _, file := range filesOf(&plan) {
+	for _, file := range plan.Files() {
 		if !bytes.HasPrefix(file.Ref, []byte(workDir+"/")) {
 			continue
 		}
@@ -70,19 +69,6 @@ func Keep(plan spec.Plan, workDir string) (err error) {
 		return err
 	}
 	return os.WriteFile(filepath.Join(dir, planName), encoded, 0o600)
-}
-
-func filesOf(plan *spec.Plan) []*fsys.Entry {
-	files := []*fsys.Entry{&plan.Job.Program}
-	for i := range plan.Job.SideFiles {
-		files = append(files, &plan.Job.SideFiles[i].Stored)
-	}
-	for _, split := range plan.Splits {
-		for i := range split.Pieces {
-			files = append(files, &split.Pieces[i].File)
-		}
-	}
-	return files
 }
 
 func copyFile(from, to string) error {
@@ -131,7 +117,7 @@ func Kept(job string) (spec.Plan, error) {
 // Changed returns the local files that the task reads, and that are not as they were.
 func Changed(plan spec.Plan, task spec.AttemptID) (paths []string) {
 	plan.Splits = splitsOf(&plan, task)
-	for _, file := range filesOf(&plan) {
+	for _, file := range plan.Files() {
 		// The job's own files have no time.
 		if info, err := os.Stat(string(file.Ref)); file.ModTime != 0 && (err != nil || info.Size() != file.Size || info.ModTime().UnixNano() != file.ModTime) {
 			paths = append(paths, string(file.Ref))

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+
+	"github.com/mrnode/mrnode/store/fsys"
 )
 
 // TaskName is a task of a job's stage, as in map-3, or one attempt of it, as in map-3-1.7.
@@ -88,4 +90,18 @@ const (
 type Plan struct {
 	Job    Job
 	Splits []Split
+}
+
+// Files returns the places of the program, the side files and the pieces' files.
+func (p *Plan) Files() []*fsys.Entry {
+	files := []*fsys.Entry{&p.Job.Program}
+	for i := range p.Job.SideFiles {
+		files = append(files, &p.Job.SideFiles[i].Stored)
+	}
+	for _, split := range p.Splits {
+		for i := range split.Pieces {
+			files = append(files, &split.Pieces[i].File)
+		}
+	}
+	return files
 }
