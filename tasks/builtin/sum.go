@@ -49,7 +49,7 @@ func sum() mr.Job[sumKey, decimal] {
 			value, err := written.parse(text)
 			if err != nil {
 				if strings.TrimSpace(text) != "" {
-					return fmt.Errorf("cannot add %.50q: %w", text, err)
+					return written.refusal(text, err)
 				}
 				// As in a spreadsheet, an empty cell adds nothing.
 				out.Count("sum", "EMPTY_VALUES", 1)
@@ -59,6 +59,22 @@ func sum() mr.Job[sumKey, decimal] {
 		}),
 		Combine: decimal.plus,
 	}
+}
+
+// refusal lets a value be skipped, unless it casts doubt on how the others are read.
+func (n notation) refusal(text string, err error) error {
+	if n == likelyPoint && errors.Is(err, errNotNumber) {
+		// A unit or a currency sign may hide the marks.
+		_, inner := n.parse(strings.TrimFunc(text, func(r rune) bool { return r < '0' || r > '9' }))
+		if errors.Is(inner, errLooksComma) || errors.Is(inner, errAmbiguous) {
+			return fmt.Errorf("cannot add %.50q: %w; also, %w", text, err, inner)
+		}
+	}
+	castsDoubt := errors.Is(err, errLooksComma) || errors.Is(err, errAmbiguous)
+	if err = fmt.Errorf("cannot add %.50q: %w", text, err); castsDoubt {
+		return err
+	}
+	return mr.BadRecord(err)
 }
 
 func parseSeparator(text string) (byte, error) {
