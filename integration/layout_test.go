@@ -16,7 +16,7 @@ var importOrder = strings.Fields(`
 	examples examples/wordcount examples/invertedindex examples/sessions examples/join examples/topk examples/pagerank
 	cmd/mrnode
 	node/chaos node/launch node node/server node/client node/api
-	tasks/simulation tasks tasks/tasktracker tasks/slots tasks/jobtracker tasks/replay tasks/runner tasks/joblog tasks/container tasks/confine tasks/sidefiles
+	tasks/simulation tasks tasks/tasktracker tasks/slots tasks/jobtracker tasks/election tasks/replay tasks/runner tasks/joblog tasks/container tasks/confine tasks/sidefiles
 		tasks/jobbuild tasks/parcel tasks/machine tasks/builtin tasks/streaming
 		tasks/mr/mrtest tasks/mr/parquet tasks/mr tasks/worker tasks/format tasks/spec tasks/archive
 	store store/repair store/catalog store/blocks store/localfs store/fsys store/blockfile store/durable
@@ -69,12 +69,14 @@ func TestJobBinariesStayLight(t *testing.T) {
 	}
 }
 
-func TestTheJobTrackerIsPure(t *testing.T) {
+func TestSchedulingIsPure(t *testing.T) {
 	t.Parallel()
 	impure := regexp.MustCompile(`^(os|io|net|sync|context|log|syscall|math/rand|crypto)($|/)`)
-	for _, path := range goList(t, "-f", `{{join .Imports "\n"}}`, "./tasks/jobtracker") {
-		if impure.MatchString(path) {
-			t.Errorf("the JobTracker imports %s", path)
+	for _, pure := range []string{"./tasks/jobtracker", "./tasks/slots", "./tasks/election"} {
+		for _, path := range goList(t, "-f", `{{join .Imports "\n"}}`, pure) {
+			if impure.MatchString(path) {
+				t.Errorf("%s imports %s", pure, path)
+			}
 		}
 	}
 }

@@ -18,7 +18,7 @@ import (
 // conclude writes a verdict to the catalog. It goes on until that is done or
 // the term has passed, whatever answers get lost.
 func (l *leader) conclude(ctx context.Context, verdict jobtracker.Verdict) {
-	for began := time.Now(); l.record.Status.Term == l.term && !l.record.Status.State.Ended(); {
+	for began := time.Now(); l.record.seat().IsHeldIn(l.term); {
 		final := l.record
 		final.Status = l.status(ctx, false)
 		err := l.writeVerdict(ctx, final, verdict)
@@ -48,7 +48,7 @@ func (r record) isLastStage() bool { return r.Status.Stage >= r.Status.Stages-1 
 func (l *leader) writeVerdict(ctx context.Context, final record, verdict jobtracker.Verdict) (err error) {
 	if verdict.Failure != "" {
 		final.end(spec.Failed)
-		final.Status.Error = verdict.Failure
+		final.Status.Error, final.Status.Failure, final.Attempts = verdict.Failure, verdict.Task, l.attempts(maxRecordedAttempts)
 		final, err = l.swapRecord(ctx, final)
 	} else {
 		var p plan // a job of one stage has no need of it
@@ -58,9 +58,10 @@ func (l *leader) writeVerdict(ctx context.Context, final record, verdict jobtrac
 			}
 		}
 		if !final.isLastStage() {
-			return l.passOnUnlessOver(ctx, final, p, slices.Concat(verdict.Files...))
+			return l.passOnUnlessOver(ctx, final, p, verdict.Files)
 		}
-		final, err = l.publish(ctx, final, slices.Concat(append(verdict.Files, p.SideOutputs)...))
+		final.Attempts = l.attempts(maxRecordedAttempts)
+		final, err = l.publish(ctx, final, slices.Concat(verdict.Files, p.SideOutputs))
 	}
 	if err == nil {
 		l.setRecord(final)

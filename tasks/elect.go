@@ -10,16 +10,21 @@ import (
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/placement"
 	"github.com/mrnode/mrnode/store/fsys"
+	"github.com/mrnode/mrnode/tasks/election"
+	"github.com/mrnode/mrnode/tasks/jobtracker"
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
 const (
-	superviseInterval = 400 * time.Millisecond
-	// deposeAfter of silence costs little if it is wrong: the term fences the
-	// old leader, and its tasks' results are kept.
-	deposeAfter   = 2 * time.Second
-	inviteTimeout = 2 * time.Second
+	// superviseInterval is how soon a node notices the jobs of a shard that it has come to lead.
+	superviseInterval = 200 * time.Millisecond
+	// maxLeaderships are kept in a job's record.
+	maxLeaderships = 20
 )
+
+func (r record) seat() election.Seat {
+	return election.Seat{Leader: r.Leader, Term: r.Status.Term, State: r.Status.State}
+}
 
 // invitation asks a node to lead a job, unless the term has already moved on.
 type invitation struct {
@@ -42,13 +47,9 @@ func (s *Service) elect(ctx context.Context, r record) error {
 			live = append(live, placement.Node{ID: member.ID, Zone: member.Zone, Weight: 1})
 		}
 	}
-	candidates := placement.NewRing(live).Order([]byte(r.Status.ID))
-	if i := slices.Index(candidates, r.Leader); i >= 0 {
-		candidates = append(slices.Delete(candidates, i, i+1), r.Leader)
-	}
 	var err error
-	for _, candidate := range candidates {
-		callCtx, cancel := context.WithTimeout(ctx, inviteTimeout)
+	for _, candidate := range r.seat().Candidates(r.Status.ID, live) {
+		callCtx, cancel := context.WithTimeout(ctx, election.InviteTimeout)
 		_, err = invite.Call(callCtx, s.Network.Peer(candidate), invitation{Job: r.Status.ID, Term: r.Status.Term})
 		cancel()
 		if err == nil {
@@ -84,36 +85,55 @@ func (s *Service) answerPing(_ context.Context, job string) (rpc.Empty, error) {
 func (s *Service) acceptInvitation(ctx context.Context, in invitation) (rpc.Empty, error) {
 	defer s.claim(in.Job)()
 	r, err := s.readRecord(ctx, in.Job)
-	if err != nil || r.Status.Term != in.Term || r.Status.State.Ended() {
+	seat, isOpen := r.seat().Claim(s.Network.Self(), in.Term)
+	if err != nil || !isOpen {
 		return rpc.Empty{}, err
 	}
-	r.Leader, r.Status.Leader, r.Status.State = s.Network.Self(), s.ownName(), spec.Running
-	r.Status.Term++
-	if r, err = s.swapRecord(ctx, r); errors.Is(err, fsys.ErrConflict) {
-		return rpc.Empty{}, nil
-	} else if err != nil {
-		return rpc.Empty{}, err
+	resign, hasRoom := s.tracker.Lead(r.stateBytes())
+	if !hasRoom {
+		return rpc.Empty{}, errors.New("the jobs that this node leads take half of its memory")
 	}
+	deposed := r.Leader
+	r.Leader, r.Status.Leader, r.Status.Term, r.Status.State = seat.Leader, s.ownName(), seat.Term, seat.State
+	earlier := r.Status.Leaders[max(0, len(r.Status.Leaders)-maxLeaderships+1):]
+	r.Status.Leaders = append(slices.Clip(earlier), spec.Leadership{Node: r.Status.Leader, Term: seat.Term, Since: time.Now()})
+	if r, err = s.swapRecord(ctx, r); err != nil || !s.startLeader(newLeader(s, r, deposed), resign) {
+		resign()
+	}
+	if errors.Is(err, fsys.ErrConflict) {
+		err = nil
+	}
+	return rpc.Empty{}, err
+}
 
+func (r record) stateBytes() int64 {
+	if r.Plan == nil {
+		return 0
+	}
+	return jobtracker.StateBytes(r.Status.Maps.Total+r.Status.Reduces.Total, r.Plan.Size)
+}
+
+func (s *Service) startLeader(l *leader, resign func()) (isStarted bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.ctx.Err() != nil {
-		return rpc.Empty{}, s.ctx.Err()
+	if other := s.leaders[l.job]; s.ctx.Err() != nil || other != nil && other.term > l.term {
+		return false
 	}
-	l := newLeader(s, r)
-	if earlier := s.leaders[in.Job]; earlier != nil && earlier.term > l.term {
-		return rpc.Empty{}, nil
-	}
-	s.leaders[in.Job] = l
+	s.leaders[l.job] = l
 	s.working.Go(func() {
+		defer resign()
 		l.run(s.ctx)
+		var attempts []spec.Attempt
+		if l.record.Status.State.Ended() {
+			attempts = l.attempts(maxListedAttempts)
+		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.leaders[in.Job] == l {
-			delete(s.leaders, in.Job)
+		if s.past.remember(l.job, attempts); s.leaders[l.job] == l {
+			delete(s.leaders, l.job)
 		}
 	})
-	return rpc.Empty{}, nil
+	return true
 }
 
 // supervise keeps a leader on each active job of the catalog shards that this
@@ -157,30 +177,44 @@ func (s *Service) watch(ctx context.Context, stored fsys.Record) {
 		s.Logger.Error("cannot supervise a job", "error", err)
 		return
 	}
-	for heard := time.Now(); ; {
-		err := error(spec.ErrNotLeader)
-		if r.Leader != "" {
-			callCtx, cancel := context.WithTimeout(ctx, max(superviseInterval, deposeAfter-time.Since(heard)))
-			_, err = ping.Call(callCtx, s.Network.Peer(r.Leader), stored.Job)
-			cancel()
+	began, age := time.Now(), time.Duration(0)
+	if claims := r.Status.Leaders; len(claims) > 0 {
+		age = began.Sub(claims[len(claims)-1].Since)
+	}
+	for watch := election.NewWatch(r.seat(), age); ; {
+		var err error
+		reply := s.pingLeader(ctx, r, watch.PingTimeout(time.Since(began)))
+		if ctx.Err() != nil {
+			return
 		}
-		switch {
-		case err == nil:
-			heard = time.Now()
-		case !errors.Is(err, spec.ErrNotLeader) && time.Since(heard) < deposeAfter:
-			err = nil
-		case r.Status.State.Ended():
+		switch watch.Next(time.Since(began), reply) {
+		case election.Release:
 			err = s.release(ctx, r)
-		default:
+		case election.Elect:
 			err = s.advance(ctx, r)
 		}
 		if err != nil && ctx.Err() == nil {
 			s.Logger.Debug("a job has no leader yet", "job", stored.Job, "error", err)
 		}
-		if !pause(ctx, superviseInterval) {
+		if !pause(ctx, election.PingInterval) {
 			return
 		}
 	}
+}
+
+func (s *Service) pingLeader(ctx context.Context, r record, timeout time.Duration) election.Reply {
+	if r.Leader == "" {
+		return election.Declined
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	switch _, err := ping.Call(ctx, s.Network.Peer(r.Leader), r.Status.ID); {
+	case err == nil:
+		return election.Answered
+	case errors.Is(err, spec.ErrNotLeader):
+		return election.Declined
+	}
+	return election.Silent
 }
 
 // pause reports whether it waited the whole time.

@@ -8,21 +8,19 @@ import (
 
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/placement"
+	"github.com/mrnode/mrnode/tasks/election"
 	"github.com/mrnode/mrnode/tasks/jobtracker"
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
-const (
-	// recheckInterval is how soon a leader notices by itself that it was deposed.
-	recheckInterval = 2 * time.Second
-	offerTimeout    = 2 * time.Second
-)
+const offerTimeout = 2 * time.Second
 
 // leader is one term of one job: the clock and the network of its JobTracker.
 type leader struct {
 	*Service
-	job  string
-	term uint64
+	job     string
+	term    uint64
+	deposed placement.NodeID
 	// decided and recheck wake the loop in lead.
 	decided, recheck chan struct{}
 	// resigned is closed when the job has ended or has another leader.
@@ -32,15 +30,20 @@ type leader struct {
 	record  record
 	began   time.Time
 	state   *jobtracker.Tracker // nil until the plan is read
-	// changed is closed at each event that may be news to a waiting heartbeat.
-	changed chan struct{}
+	// held has the heartbeats that wait for their answers.
+	held map[heartbeatID]chan spec.Orders
 }
 
-func newLeader(s *Service, r record) *leader {
+type heartbeatID struct {
+	node     placement.NodeID
+	sequence uint64
+}
+
+func newLeader(s *Service, r record, deposed placement.NodeID) *leader {
 	return &leader{
-		Service: s, job: r.Status.ID, term: r.Status.Term, record: r,
+		Service: s, job: r.Status.ID, term: r.Status.Term, deposed: deposed, record: r,
 		decided: make(chan struct{}, 1), recheck: make(chan struct{}, 1),
-		resigned: make(chan struct{}), changed: make(chan struct{}),
+		resigned: make(chan struct{}), held: map[heartbeatID]chan spec.Orders{},
 	}
 }
 
@@ -92,10 +95,13 @@ func (l *leader) lead(ctx context.Context) (verdict jobtracker.Verdict, isDecide
 		}
 	}
 	l.stateMu.Lock()
-	l.began, l.state = time.Now(), jobtracker.New(&p.Job, p.Splits, l.term, l.members())
+	l.began = time.Now()
+	l.state = jobtracker.New(jobtracker.Config{
+		Job: &p.Job, Splits: p.Splits, Term: l.term, Deposed: l.deposed, Members: l.members(), Began: l.began, Earlier: l.record.Status.Counters,
+	})
 	l.stateMu.Unlock()
 
-	offer := spec.Offer{Job: p.Job, Leader: l.Network.Self(), Term: l.term, Queue: p.Job.Share}
+	offer := spec.Offer{Job: p.Job, Leader: l.Network.Self(), Term: l.term}
 	offeredAt := map[placement.NodeID]time.Time{}
 	ticker := time.NewTicker(spec.HeartbeatInterval)
 	defer ticker.Stop()
@@ -103,9 +109,11 @@ func (l *leader) lead(ctx context.Context) (verdict jobtracker.Verdict, isDecide
 		viewChanged := l.View.Changed()
 		l.stateMu.Lock()
 		l.state.SetMembers(time.Since(l.began), l.members())
+		l.deliver(l.state.Tick(time.Since(l.began)))
 		uninformed := l.state.Uninformed()
-		verdict, isDecided = l.state.Verdict()
-		l.announceChange()
+		if isDecided = l.state.IsDecided(); isDecided {
+			verdict = l.state.Verdict()
+		}
 		l.stateMu.Unlock()
 		if isDecided {
 			return verdict, true
@@ -130,14 +138,19 @@ func (l *leader) members() []jobtracker.Member {
 	view := l.View.Members()
 	members := make([]jobtracker.Member, len(view))
 	for i, m := range view {
-		members[i] = jobtracker.Member{ID: m.ID, Name: m.Name, Zone: m.Zone, Alive: m.Alive}
+		members[i] = jobtracker.Member{ID: m.ID, Name: m.Name, Zone: m.Zone, Alive: m.Alive, Slots: m.Slots}
 	}
 	return members
 }
 
-func (l *leader) announceChange() {
-	close(l.changed)
-	l.changed = make(chan struct{})
+func (l *leader) deliver(answers []jobtracker.Answer) {
+	for _, answer := range answers {
+		id := heartbeatID{answer.Node, answer.Sequence}
+		if reply := l.held[id]; reply != nil {
+			reply <- answer.Orders
+			delete(l.held, id)
+		}
+	}
 }
 
 // watchRecord returns when the job has been killed or has a newer leader.
@@ -147,7 +160,7 @@ func (l *leader) watchRecord(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-l.recheck:
-		case <-time.After(recheckInterval):
+		case <-time.After(election.RecheckInterval):
 		}
 		if l.isOver(ctx) {
 			return
@@ -162,7 +175,7 @@ func (l *leader) isOver(ctx context.Context) bool {
 		return false
 	}
 	l.setRecord(r)
-	return r.Status.Term != l.term || r.Status.State.Ended()
+	return !r.seat().IsHeldIn(l.term)
 }
 
 func (l *leader) setRecord(r record) {
@@ -173,29 +186,37 @@ func (l *leader) setRecord(r record) {
 
 // answerHeartbeat holds a heartbeat until there is news for its node.
 func (l *leader) answerHeartbeat(ctx context.Context, beat spec.Heartbeat) (spec.Orders, error) {
-	ctx, cancel := context.WithTimeout(ctx, spec.HeartbeatInterval)
-	defer cancel()
+	id, reply := heartbeatID{beat.Node, beat.Sequence}, make(chan spec.Orders, 1)
 	l.stateMu.Lock()
-	defer l.stateMu.Unlock()
-	if l.state == nil || l.record.Status.Term != l.term || l.record.Status.State.Ended() {
+	if l.state == nil || !l.record.seat().IsHeldIn(l.term) {
+		l.stateMu.Unlock()
 		return spec.Orders{}, spec.ErrNotLeader
 	}
-	orders, isNews := l.state.Heartbeat(time.Since(l.began), beat)
-	l.announceChange()
-	if _, isDecided := l.state.Verdict(); isDecided {
+	l.held[id] = reply
+	if l.deliver(l.state.Heartbeat(time.Since(l.began), beat)); l.state.IsDecided() {
 		signal(l.decided)
 	}
-	for !isNews && ctx.Err() == nil {
-		changed := l.changed
-		l.stateMu.Unlock()
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
-		l.stateMu.Lock()
-		orders, isNews = l.state.Orders(beat)
+	l.stateMu.Unlock()
+	select {
+	case orders := <-reply:
+		return orders, nil
+	case <-l.resigned:
+	case <-ctx.Done():
 	}
-	return orders, nil
+	l.stateMu.Lock()
+	defer l.stateMu.Unlock()
+	delete(l.held, id)
+	return spec.Orders{}, spec.ErrNotLeader
+}
+
+// attempts is nil before the plan is read.
+func (l *leader) attempts(limit int) []spec.Attempt {
+	l.stateMu.Lock()
+	defer l.stateMu.Unlock()
+	if l.state == nil {
+		return nil
+	}
+	return l.state.Attempts(limit)
 }
 
 // status waits, if asked, until the job ends or there is new progress to show.
@@ -210,9 +231,8 @@ func (l *leader) status(ctx context.Context, wait bool) spec.Status {
 	l.stateMu.Lock()
 	defer l.stateMu.Unlock()
 	status := l.record.Status
-	if l.state != nil && !status.State.Ended() && status.Term == l.term {
-		status.Maps, status.Reduces, status.Counters = l.state.Progress()
-		status.Counters.AddAll(l.record.Status.Counters)
+	if l.state != nil && l.record.seat().IsHeldIn(l.term) {
+		status.Progress = l.state.Progress()
 	}
 	return status
 }

@@ -30,6 +30,8 @@ type record struct {
 	Overwrite, IsUnmarked bool `cbor:",omitempty"`
 	// NeedsSeat means that the job's queue had a limit at its submission.
 	NeedsSeat bool `cbor:",omitempty"`
+	// Attempts are a few of an ended job's.
+	Attempts []spec.Attempt `cbor:",omitempty"`
 
 	version uint64
 	// isActive stays true after the job's end, until its files are released.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mrnode/mrnode/store/fsys"
 	"github.com/mrnode/mrnode/tasks/builtin"
+	"github.com/mrnode/mrnode/tasks/jobtracker"
 	"github.com/mrnode/mrnode/tasks/spec"
 	"github.com/mrnode/mrnode/tasks/streaming"
 )
@@ -107,6 +108,10 @@ func (s *Service) checkFit(job *spec.Job) error {
 	if wanted := job.Settings.TaskMemoryBytes; wanted > max(most, spec.MinTaskMemoryBytes) {
 		return fmt.Errorf("a task of %s fits on no node, since the largest has %s for tasks; lower --task-memory, or raise a node's --memory",
 			humanize.IBytes(uint64(wanted)), humanize.IBytes(uint64(most)))
+	}
+	if needed := jobtracker.StateBytes(job.Maps+job.Reducers(), 0); needed > max(most, spec.MinTaskMemoryBytes) {
+		return spec.ErrBadRequest.Errorf("to lead %d maps takes %s of memory, and the largest node has %s; raise --split-size, or a node's --memory",
+			job.Maps, humanize.IBytes(uint64(needed)), humanize.IBytes(uint64(most)))
 	}
 	if job.MapOnly && job.IsLastStage() && job.Maps > spec.MaxOutputFiles {
 		return spec.ErrBadRequest.Errorf("the job would write %d part files, and may write %d; raise --split-size", job.Maps, spec.MaxOutputFiles)

@@ -34,6 +34,7 @@ type Service struct {
 	// claims counts, by job, the submissions and elections under way here.
 	claims  map[string]int
 	leaders map[string]*leader
+	past    pastAttempts
 
 	seating seating
 }
@@ -42,12 +43,14 @@ type Service struct {
 func Start(config Config) (*Service, error) {
 	s := &Service{Config: config, claims: map[string]int{}, leaders: map[string]*leader{}}
 	s.seating.glimpses = map[string]*glimpse{}
+	s.past.byJob = map[string][]spec.Attempt{}
 	var err error
 	if s.tracker, err = tasktracker.Start(config.Config, s.hasEnded); err != nil {
 		return nil, err
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	invite.Handle(s.Mux, s.acceptInvitation)
+	askAttempts.Handle(s.Mux, s.answerAttempts)
 	ping.Handle(s.Mux, s.answerPing)
 	spec.SendHeartbeat.Handle(s.Mux, func(ctx context.Context, beat spec.Heartbeat) (spec.Orders, error) {
 		l := s.leaderOf(beat.Job)

@@ -3,224 +3,190 @@ package jobtracker
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
-// Heartbeat takes in what a node reports, and returns its orders. isNews is
-// false if the answer may as well wait; ask Orders again after the next event.
-func (t *Tracker) Heartbeat(now time.Duration, beat spec.Heartbeat) (orders spec.Orders, isNews bool) {
-	t.now = now
-	n := t.node(beat.Node)
-	if n.boot == beat.Boot && beat.Sequence <= n.sequence {
-		return spec.Orders{Work: beat.Work}, true // overtaken by a later one
-	}
-	if n.boot != beat.Boot {
-		t.lose(n)
-	}
-	n.inTouch, n.heardAt, n.boot, n.sequence = true, now, beat.Boot, beat.Sequence
-	n.isBusy, n.hasMore = beat.IsBusy, beat.HasMore
+// maxLostOutputs ends a job in which some map's output can never be fetched.
+const maxLostOutputs = 20
 
-	reported := make(map[spec.AttemptID]bool, len(beat.Attempts))
-	for _, report := range beat.Attempts {
-		reported[report.ID] = true
-		t.take(n, report)
+// Heartbeat takes in what a node reports. The heartbeat is answered now if
+// there is news for its node, and otherwise at a later event; a later heartbeat
+// of the node takes its place. The answers are valid until the next event.
+func (t *Tracker) Heartbeat(now time.Duration, beat spec.Heartbeat) []Answer {
+	t.now, t.answers = now, t.answers[:0]
+	n := t.node(beat.Node)
+	if n.beat.Boot == beat.Boot && beat.Sequence <= n.beat.Sequence {
+		return nil // repeated, or overtaken by a later one
+	}
+	if n.beat.Boot != beat.Boot && !t.IsDecided() {
+		t.lose(n, "its node started again")
+	}
+	n.inTouch, n.heardAt, n.beat, n.isHeld, n.isBusy = true, now, beat, true, beat.IsBusy
+	t.setOwesStock(n, beat.HasMore)
+	t.review(n)
+
+	for i := range beat.Attempts {
+		if !t.IsDecided() {
+			t.take(n, &beat.Attempts[i])
+		}
+	}
+	if t.IsDecided() {
+		t.answerIfNews(n) // so that no slot stays on offer during the commit
+		return t.answers
 	}
 	// An attempt that its node does not know was in an answer that got lost.
-	for _, id := range sortedAttempts(n) {
-		if !reported[id] {
-			t.abandon(n.running[id])
+	for i := range slices.Backward(n.running) {
+		if a := n.running[i]; a.reportedIn != beat.Sequence {
+			t.abandon(a, "its node never got it")
 		}
 	}
 	t.rerunStranded()
-	return t.Orders(beat)
-}
-
-func sortedAttempts(n *node) []spec.AttemptID {
-	return slices.SortedFunc(maps.Keys(n.running), func(a, b spec.AttemptID) int {
-		return cmp.Or(cmp.Compare(a.Term, b.Term), cmp.Compare(a.Serial, b.Serial))
-	})
-}
-
-func (t *Tracker) taskOf(id spec.AttemptID) *task {
-	if int(id.Kind) >= len(t.phases) || uint(id.Task) >= uint(len(t.phases[id.Kind].tasks)) {
-		return nil
+	if !t.answerIfNews(n) {
+		t.hold(n)
 	}
-	return &t.phases[id.Kind].tasks[id.Task]
+	t.spreadNews()
+	return t.answers
 }
 
 // take applies a report, whichever leader assigned the attempt: the term
 // fences orders and commits, never results.
-func (t *Tracker) take(n *node, report spec.Report) {
-	task := t.taskOf(report.ID)
-	if task == nil || t.seen[report.ID] || t.failure != "" {
+func (t *Tracker) take(n *node, report *spec.Report) {
+	task, skew := t.taskOf(report.ID), t.now-n.beat.Clock
+	if task == nil {
 		return
 	}
-	t.notice(n, report.ID)
+	a := t.attempts[report.ID]
+	if a == nil {
+		a = t.notice(report.ID, n, report.Began+skew)
+	}
+	if a.isClosed || a.node != n {
+		return
+	}
 	for _, id := range report.Unfetchable {
 		t.discardOutput(id, report.Error)
 	}
-	isCurrent := n.running[report.ID] != nil
-	t.seen[report.ID] = report.Outcome != spec.AttemptRunning
+	if a.reportedIn = n.beat.Sequence; report.Progress > a.progress {
+		a.progress, a.advancedAt = min(1, report.Progress), t.now
+	}
+	if a.status = firstLine(report.Status); report.InputBytes > a.inputBytes {
+		a.inputBytes, a.advancedAt = report.InputBytes, t.now
+	}
+	if report.Outcome != spec.AttemptRunning {
+		a.isClosed, a.ended = true, max(a.began, report.Ended+skew)
+	}
 
 	switch report.Outcome {
 	case spec.AttemptRunning:
-		if isCurrent || task.state == pending && !report.IsStopping {
-			t.move(task, running, n, report)
+		if task.state == pending && !report.IsStopping && !t.condemned[a.id] {
+			t.run(a)
+		} else if !a.isRunner && a.outcome == spec.AttemptRunning {
+			t.end(a, spec.AttemptLost, "another attempt took its place")
 		}
 	case spec.AttemptSucceeded:
-		if task.state != done && t.admitCounters(task, report.Counters) {
-			t.move(task, done, n, report)
-			t.rejectMixedInputs(task)
-		}
+		t.takeSuccess(a, report)
 	case spec.AttemptFailed:
-		t.counters.Add([]spec.Counter{spec.FailedMaps, spec.FailedReduces}[task.kind], 1)
-		if !isCurrent && task.state != pending {
-			return
-		}
-		if task.failedOn = append(task.failedOn, n.ID); len(task.failedOn) >= t.job.Settings.Attempts(report.ID.Kind) {
-			t.fail(task, fmt.Sprintf("failed %d times, last on node %s: %s", len(task.failedOn), n.Name, report.Error))
-		}
-		t.requeue(task)
-	case spec.AttemptLost:
-		if isCurrent {
-			t.abandon(task)
-		}
+		t.takeFailure(a, report)
+	default:
+		t.takeLoss(a, report)
 	}
 }
 
-// engineCounters leaves room for the names that workers add to a job's own.
-const engineCounters = 50
-
-// admitCounters bounds the names over all tasks, as the job's record holds them.
-func (t *Tracker) admitCounters(task *task, counters spec.Counters) bool {
-	for group, counts := range counters {
-		for name := range counts {
-			if t.counterNames[spec.Counter{Group: group, Name: name}] = true; len(t.counterNames) > spec.MaxCounters+engineCounters {
-				t.fail(task, fmt.Sprintf("took the job past %d counters; emit such counts as records", spec.MaxCounters))
-				return false
-			}
-		}
-	}
-	return true
-}
-
-// notice counts an attempt when it is first seen.
-func (t *Tracker) notice(n *node, id spec.AttemptID) {
-	if _, known := t.seen[id]; known {
+func (t *Tracker) takeSuccess(a *attempt, report *spec.Report) {
+	task := a.task
+	if t.outage = ""; task.state == done {
+		t.end(a, spec.AttemptLost, overtaken)
 		return
 	}
-	t.seen[id] = false
-	if id.Kind == spec.Reduce {
-		t.counters.Add(spec.LaunchedReduces, 1)
+	if t.condemned[a.id] {
+		t.abandon(a, unreadable)
 		return
 	}
-	t.counters.Add(spec.LaunchedMaps, 1)
-	t.counters.Add(t.localityOf(n, t.splits[id.Task]), 1)
+	counts, fits := t.counters.admit(report.Counters)
+	if !fits {
+		t.fail(task, fmt.Sprintf("took the job past %d counters; emit such counts as records", spec.MaxCounters))
+		return
+	}
+	t.win(a, *report, counts)
+	if skipped, most := t.counters.get(spec.SkippedRecords), t.Job.Settings.SkipBadRecords; skipped > most {
+		t.failure.Failure = fmt.Sprintf("%d bad records, over the %d that --skip-bad-records allows", skipped, most)
+	}
+	if t.fileCount > spec.MaxOutputFiles && t.Job.IsLastStage() {
+		t.fail(task, fmt.Sprintf("took the job past the %d files that it may write; use fewer tasks or fewer folders", spec.MaxOutputFiles))
+	}
+	t.rejectMixedInputs(task)
 }
 
-// move is the one place where a task changes state.
-func (t *Tracker) move(task *task, state taskState, n *node, report spec.Report) {
-	hasOutput := task.kind == spec.Map && !t.job.MapOnly
+func (t *Tracker) takeFailure(a *attempt, report *spec.Report) {
+	task, wasRunner := a.task, a.isRunner
+	t.counters.raise(failed[task.kind])
+	t.end(a, spec.AttemptFailed, report.Error)
+	// While another attempt runs or has won, the task has not failed.
+	if task.winner != nil || len(task.runners) > 0 {
+		if wasRunner {
+			task.shun(a.node)
+		}
+		return
+	}
+	t.judgeFailure(a)
+	task.shun(a.node)
+	if task.failures = append(task.failures, a); len(task.failures) >= t.Job.Settings.Attempts(task.kind) {
+		t.giveUp(a, *report)
+	}
+	t.settle(task)
+}
+
+func (t *Tracker) takeLoss(a *attempt, report *spec.Report) {
 	switch {
-	case task.state == running:
-		delete(task.node.running, task.report.ID)
-	case task.state == done && hasOutput:
-		t.mapsDigest -= task.output().InputDigest()
+	case a.isRunner:
+		if t.abandon(a, report.Error); report.IsOutage {
+			t.outage = a.cause
+		}
+	case a.outcome == spec.AttemptRunning:
+		t.end(a, spec.AttemptLost, report.Error)
 	}
-	counts := &t.phases[task.kind].counts
-	counts[task.state]--
-	counts[state]++
-	task.state, task.node, task.report = state, n, report
-	switch {
-	case state == running:
-		n.running[report.ID] = task
-	case state == done && hasOutput:
-		t.mapsDigest += task.output().InputDigest()
-		t.outputs = append(t.outputs, task.output())
-	}
-}
-
-func (task *task) output() spec.MapOutput {
-	return spec.MapOutput{Attempt: task.report.ID, Node: task.node.ID, Digest: task.report.Digest}
-}
-
-func (t *Tracker) requeue(task *task) {
-	if task.state != pending {
-		t.move(task, pending, nil, spec.Report{})
-		t.enqueue(task)
-	}
-}
-
-// abandon runs a task again at no cost to its limit of attempts.
-func (t *Tracker) abandon(task *task) {
-	t.counters.Add([]spec.Counter{spec.KilledMaps, spec.KilledReduces}[task.kind], 1)
-	t.requeue(task)
 }
 
 // rejectMixedInputs restarts the finished reducers that read another run of
 // some map than the one that counts, since a map may emit different records
 // each time. Until all maps are done, reducers' wins are provisional.
 func (t *Tracker) rejectMixedInputs(justDone *task) {
-	if !t.phases[spec.Map].isDone() {
+	reduces := t.phases[spec.Reduce].tasks
+	if !t.phases[spec.Map].isDone() || t.phases[spec.Reduce].counts[done] == 0 {
 		return
 	}
-	reduces := t.phases[spec.Reduce].tasks
 	if justDone.kind == spec.Reduce {
 		reduces = reduces[justDone.index : justDone.index+1]
 	}
 	for i := range reduces {
-		if reduce := &reduces[i]; reduce.state == done && reduce.report.Digest != t.mapsDigest {
-			t.abandon(reduce)
+		if reduce := &reduces[i]; reduce.state == done && reduce.digest != t.mapsDigest {
+			t.revoke(reduce, MixedInputs)
 		}
 	}
 }
+
+// MixedInputs is why a finished reduce was lost, if a map of its input ran again.
+const MixedInputs = "a map that it had read ran again, with other output"
+
+const unreadable = "a reducer could not read its output"
 
 // discardOutput runs a map again because a reducer could not get its output.
 func (t *Tracker) discardOutput(id spec.AttemptID, cause string) {
 	task := t.taskOf(id)
-	if task == nil || id.Kind != spec.Map {
+	if task == nil || id.Kind != spec.Map || t.condemned[id] {
 		return
 	}
-	t.seen[id] = true
-	if task.state == pending || task.report.ID != id {
+	t.condemned[id] = true
+	if task.winner == nil || task.winner.id != id {
 		return
 	}
+	n := task.winner.node
 	if task.lostOutputs++; task.lostOutputs >= maxLostOutputs {
 		t.fail(task, fmt.Sprintf("ran %d times, last on node %s, and reducers could never read its output: %s",
-			task.lostOutputs, task.node.Name, cmp.Or(cause, "check the network between the nodes")))
+			task.lostOutputs, n.Name, cmp.Or(cause, "check the network between the nodes")))
 	}
-	t.abandon(task)
-}
-
-func (t *Tracker) lose(n *node) {
-	if !n.inTouch {
-		return
-	}
-	n.inTouch = false
-	for _, id := range sortedAttempts(n) {
-		t.abandon(n.running[id])
-	}
-	for i := range t.phases[spec.Map].tasks {
-		if task := &t.phases[spec.Map].tasks[i]; task.state == done && task.node == n {
-			t.stranded = append(t.stranded, task.report.ID)
-		}
-	}
-}
-
-// rerunStranded acts for reducers that have yet to start. A running one may
-// have all that it needs, and says so if it does not.
-func (t *Tracker) rerunStranded() {
-	if t.phases[spec.Reduce].counts[pending] == 0 {
-		return
-	}
-	for _, id := range t.stranded {
-		if task := t.taskOf(id); task.state == done && task.report.ID == id {
-			t.abandon(task)
-		}
-	}
-	t.stranded = nil
+	task.shun(n)
+	t.revoke(task, unreadable)
 }

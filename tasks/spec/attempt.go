@@ -79,6 +79,12 @@ type Report struct {
 	ID       AttemptID
 	Outcome  Outcome
 	Progress float64
+	// Began and Ended are by the node's Heartbeat.Clock.
+	Began, Ended time.Duration
+	// InputBytes is how much map output a reduce has opened.
+	InputBytes int64 `cbor:",omitempty"`
+	// IsOutage marks an attempt that was lost because the store's nodes are away.
+	IsOutage bool `cbor:",omitempty"`
 	// IsStopping marks a running attempt that has been told to stop.
 	IsStopping bool     `cbor:",omitempty"`
 	Error      string   `cbor:",omitempty"`

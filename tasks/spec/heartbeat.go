@@ -16,8 +16,10 @@ type Work uint8
 // The kinds of work.
 const (
 	NoWork Work = iota
-	MapWork
-	ReduceWork
+	// EarlyWork is a reduce that would wait for maps. It gets only slots that no other job wants.
+	EarlyWork
+	// ReadyWork can run to its end.
+	ReadyWork
 )
 
 // Heartbeat is a TaskTracker's whole state for one job, so one that is lost or
@@ -31,8 +33,14 @@ type Heartbeat struct {
 	Boot string
 	// Sequence rises with each heartbeat of one boot.
 	Sequence uint64
+	// Clock is the node's time, for the times in Attempts.
+	Clock time.Duration
 	// Slots are set aside for this job until the answer comes.
 	Slots int
+	// IsReadyOnly keeps EarlyWork out of them.
+	IsReadyOnly bool
+	// IsTooSmall means that the node has less memory than one task asks for.
+	IsTooSmall bool
 	// IsBusy means that the node has no free slot beyond those.
 	IsBusy bool
 	// Attempts holds each attempt until a heartbeat with its end has been
@@ -50,6 +58,8 @@ type Orders struct {
 	Start []Assignment
 	Stop  []AttemptID
 	Work  Work
+	// AreMapsDone means that the job's reducers have nothing to wait for.
+	AreMapsDone bool
 	// Outputs follow the KnownOutputs of the heartbeat. A later output of a map
 	// replaces an earlier one.
 	Outputs []MapOutput
@@ -60,7 +70,6 @@ type Offer struct {
 	Job    Job
 	Leader placement.NodeID
 	Term   uint64
-	Queue  QueueShare
 }
 
 // QueueShare is the queue that a job runs in. Busy queues share each node's

@@ -30,9 +30,11 @@ type Status struct {
 	// Leader is a node's name.
 	Leader string `json:"leader"`
 	Term   uint64 `json:"term"`
-	Queue  string `json:"queue"`
-	User   string `json:"user,omitempty" cbor:",omitempty"`
-	Key    string `json:"key,omitempty" cbor:",omitempty"`
+	// Leaders has the latest claims, the present one last.
+	Leaders []Leadership `json:"leaders,omitempty" cbor:",omitempty"`
+	Queue   string       `json:"queue"`
+	User    string       `json:"user,omitempty" cbor:",omitempty"`
+	Key     string       `json:"key,omitempty" cbor:",omitempty"`
 	// Submitted and Ended are by the clocks of the nodes that wrote them.
 	Submitted time.Time `json:"submitted"`
 	Ended     time.Time `json:"ended,omitzero" cbor:",omitempty"`
@@ -48,6 +50,13 @@ type Status struct {
 	Error string `json:"error,omitempty"`
 	// Failure is set too if a task was the cause.
 	Failure *TaskFailure `json:"failure,omitempty" cbor:",omitempty"`
+}
+
+// Leadership is one node's claim to lead a job.
+type Leadership struct {
+	Node  string    `json:"node"`
+	Term  uint64    `json:"term"`
+	Since time.Time `json:"since"`
 }
 
 // Progress is what a job's JobTracker knows of its tasks.
@@ -123,6 +132,10 @@ type Attempt struct {
 	Locality Locality         `json:"locality,omitempty"`
 	Outcome  Outcome          `json:"outcome"`
 	Progress float64          `json:"progress"`
+	// InputBytes is a map's split, or what a reduce has fetched.
+	InputBytes int64 `json:"input_bytes"`
+	// Status is what the task last said that it was doing.
+	Status string `json:"status,omitempty" cbor:",omitempty"`
 	// IsSpeculative marks the twin of a straggler.
 	IsSpeculative bool `json:"speculative,omitempty" cbor:",omitempty"`
 	// The times are by the leader's clock. Ended is zero while the attempt runs.

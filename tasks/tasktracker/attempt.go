@@ -7,57 +7,54 @@ import (
 	"time"
 
 	"github.com/mrnode/mrnode/tasks/runner"
+	"github.com/mrnode/mrnode/tasks/slots"
 	"github.com/mrnode/mrnode/tasks/spec"
 	"github.com/mrnode/mrnode/tasks/worker"
 )
 
-// attempt is one run of a task here. The tracker's mutex guards it.
-type attempt struct {
-	serial uint64
-	ctx    context.Context
-	stop   context.CancelCauseFunc
-	report spec.Report
-	// awaiting counts a reduce's open requests for more map outputs.
-	awaiting int
-}
-
-func (t *Tracker) start(j *job, assignment spec.Assignment) {
-	t.serial++
-	a := &attempt{serial: t.serial, report: spec.Report{ID: assignment.ID}}
-	a.ctx, a.stop = context.WithCancelCause(j.ctx)
-	j.attempts = append(j.attempts, a)
-	j.running++
-	task := runner.Attempt{Assignment: assignment, Job: *j.spec, MemoryBytes: j.memoryBytes, Progress: func(fraction float64) {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		a.report.Progress = fraction
-	}}
+// Start implements slots.Driver.
+func (j *job) Start(a *slots.Attempt) {
+	t := j.tracker
+	ctx, stop := context.WithCancel(j.ctx)
+	j.stops[a] = stop
+	_, memoryBytes := t.slots.Allowance(j.spec.Settings.TaskMemoryBytes)
+	task := runner.Attempt{
+		Assignment: a.Assignment, Job: *j.spec, MemoryBytes: memoryBytes,
+		Progress: func(fraction float64) { t.locked(func() { a.SetProgress(fraction) }) },
+		Status:   func(text string) { t.locked(func() { a.SetStatus(text) }) },
+	}
 	if task.ID.Kind == spec.Reduce {
-		task.Maps = &reduceInput{tracker: t, job: j, attempt: a, partition: task.ID.Task}
+		task.Maps = &reduceInput{job: j, attempt: a}
 	}
 	j.active.Go(func() {
-		defer a.stop(nil)
-		began := time.Now()
-		result, err := j.runs.Run(a.ctx, task)
-		isExcused := errors.Is(err, worker.ErrInputLost) || t.waitOutOutage(a.ctx, j, began, err)
-
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		switch report := &a.report; {
-		case err == nil:
-			report.Outcome, report.Counters, report.Files, report.Digest = spec.AttemptSucceeded, result.Counters, result.Files, result.InputDigest
-			if task.ID.Kind == spec.Map && !task.Job.MapOnly {
-				report.Digest, j.ownOutputs[task.ID] = result.MapOutput.Digest, result.MapOutput
-			}
-		case isExcused || a.ctx.Err() != nil:
-			report.Outcome, report.Error = spec.AttemptLost, excerptOf(err)
-		default:
-			report.Outcome, report.Error, report.Cause = spec.AttemptFailed, excerptOf(err), spec.CauseOf(err)
-		}
-		j.running--
-		t.shareSlots()
-		j.hurry()
+		defer stop()
+		report := j.run(ctx, task)
+		t.locked(func() {
+			delete(j.stops, a)
+			a.Finish(t.now(), report)
+		})
 	})
+}
+
+// Stop implements slots.Driver.
+func (j *job) Stop(a *slots.Attempt) { j.stops[a]() }
+
+func (j *job) run(ctx context.Context, task runner.Attempt) spec.Report {
+	began := time.Now()
+	result, err := j.runs.Run(ctx, task)
+	isInputLost := errors.Is(err, worker.ErrInputLost)
+	switch isOutage := !isInputLost && j.tracker.waitOutOutage(ctx, j, began, err); {
+	case isInputLost || isOutage || err != nil && ctx.Err() != nil:
+		return spec.Report{Outcome: spec.AttemptLost, Error: excerptOf(err), IsOutage: isOutage}
+	case err != nil:
+		return spec.Report{Outcome: spec.AttemptFailed, Error: excerptOf(err), Cause: spec.CauseOf(err), Status: result.Status}
+	}
+	report := spec.Report{Outcome: spec.AttemptSucceeded, Counters: result.Counters, Files: result.Files, Digest: result.InputDigest, Status: result.Status}
+	if task.ID.Kind == spec.Map && !task.Job.MapOnly {
+		report.Digest = result.MapOutput.Digest
+		j.tracker.locked(func() { j.ownOutputs[task.ID] = result.MapOutput })
+	}
+	return report
 }
 
 // waitOutOutage excuses an attempt that failed because the store's nodes are
@@ -103,7 +100,7 @@ func (t *Tracker) Prepare(ctx context.Context, definition spec.Job, assignment s
 		return worker.Result{}, ctx.Err()
 	}
 	t.mu.Lock()
-	j := t.admit(definition)
+	j := t.admit(definition.ID, definition.Stage)
 	if j == nil {
 		t.mu.Unlock()
 		return worker.Result{}, errors.New("the node is stopping")
@@ -115,7 +112,8 @@ func (t *Tracker) Prepare(ctx context.Context, definition spec.Job, assignment s
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(j.ctx, cancel)()
-	result, err := j.runs.Run(ctx, runner.Attempt{Assignment: assignment, Job: definition, MemoryBytes: j.memoryBytes})
+	_, memoryBytes := t.slots.Allowance(definition.Settings.TaskMemoryBytes)
+	result, err := j.runs.Run(ctx, runner.Attempt{Assignment: assignment, Job: definition, MemoryBytes: memoryBytes})
 	return result.Result, err
 }
 

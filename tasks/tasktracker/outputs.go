@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/shuffle"
 	"github.com/mrnode/mrnode/tasks/container"
+	"github.com/mrnode/mrnode/tasks/slots"
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
@@ -29,8 +29,10 @@ const fetchStall = 30 * time.Second
 func (t *Tracker) openOutput(request outputRequest) (*os.File, shuffle.Span, error) {
 	var output shuffle.Output
 	t.mu.Lock()
-	if j := t.find(request.Job); j != nil {
-		output = j.ownOutputs[request.Attempt]
+	for _, j := range t.jobs[request.Job] {
+		if own, found := j.ownOutputs[request.Attempt]; found {
+			output = own
+		}
 	}
 	t.mu.Unlock()
 	if uint(request.Partition) >= uint(len(output.Index)) {
@@ -56,32 +58,23 @@ func (j *job) announce(outputs []spec.MapOutput) {
 	if len(outputs) == 0 {
 		return
 	}
-	for _, output := range outputs {
-		j.fetchable[output.Attempt.Task] = output.Attempt
-	}
 	j.announced = append(j.announced, outputs...)
-	j.knownOutputs += len(outputs)
 	close(j.newOutputs)
 	j.newOutputs = make(chan struct{})
 }
 
 // reduceInput implements container.MapOutputs.
 type reduceInput struct {
-	tracker   *Tracker
-	job       *job
-	attempt   *attempt
-	partition int
+	job     *job
+	attempt *slots.Attempt
 }
 
 func (r *reduceInput) Await(ctx context.Context, known int) ([]spec.MapOutput, error) {
-	t := r.tracker
+	t := r.job.tracker
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	r.attempt.awaiting++
-	defer func() { r.attempt.awaiting-- }()
 	for len(r.job.announced) <= known && ctx.Err() == nil {
 		newOutputs := r.job.newOutputs
-		t.shareSlots()
 		t.mu.Unlock()
 		select {
 		case <-newOutputs:
@@ -90,6 +83,7 @@ func (r *reduceInput) Await(ctx context.Context, known int) ([]spec.MapOutput, e
 		t.mu.Lock()
 	}
 	if err := ctx.Err(); err != nil {
+		r.attempt.SetFetched() // a reduce asks for more until it has all
 		return nil, err
 	}
 	// Each takes under 100 bytes, so this many fit a message.
@@ -98,18 +92,26 @@ func (r *reduceInput) Await(ctx context.Context, known int) ([]spec.MapOutput, e
 }
 
 func (r *reduceInput) request(output spec.MapOutput) outputRequest {
-	return outputRequest{Job: r.job.id, Attempt: output.Attempt, Partition: r.partition}
+	return outputRequest{Job: r.job.id, Attempt: output.Attempt, Partition: r.attempt.ID.Task}
 }
 
 func (r *reduceInput) OpenLocal(output spec.MapOutput) (*os.File, shuffle.Span, error) {
-	if output.Node != r.tracker.Network.Self() {
+	if output.Node != r.job.tracker.Network.Self() {
 		return nil, shuffle.Span{}, nil
 	}
-	return r.tracker.openOutput(r.request(output))
+	file, span, err := r.job.tracker.openOutput(r.request(output))
+	if err == nil {
+		r.count(span)
+	}
+	return file, span, err
+}
+
+func (r *reduceInput) count(span shuffle.Span) {
+	r.job.tracker.locked(func() { r.attempt.AddInput(span.Length) })
 }
 
 func (r *reduceInput) Fetch(ctx context.Context, output spec.MapOutput, child *rpc.Stream) error {
-	source, err := fetchOutput.Open(ctx, r.tracker.Network.Peer(output.Node), r.request(output))
+	source, err := fetchOutput.Open(ctx, r.job.tracker.Network.Peer(output.Node), r.request(output))
 	if err != nil {
 		return err
 	}
@@ -119,6 +121,7 @@ func (r *reduceInput) Fetch(ctx context.Context, output spec.MapOutput, child *r
 	if err != nil {
 		return err
 	}
+	r.count(span)
 	if err := rpc.Send(child, span); err != nil {
 		return err
 	}
@@ -135,13 +138,5 @@ func (r stallingReader) Read(p []byte) (int, error) {
 }
 
 func (r *reduceInput) Blame(id spec.AttemptID) {
-	r.tracker.mu.Lock()
-	defer r.tracker.mu.Unlock()
-	if r.job.fetchable[id.Task] == id {
-		delete(r.job.fetchable, id.Task)
-	}
-	if report := &r.attempt.report; !slices.Contains(report.Unfetchable, id) {
-		report.Unfetchable = append(report.Unfetchable, id)
-	}
-	r.job.hurry()
+	r.job.tracker.locked(func() { r.attempt.Blame(id) })
 }

@@ -1,6 +1,6 @@
-// Package tasktracker owns a node's slots. It shares them between jobs, asks
-// each job's leader for tasks, runs them in containers, and keeps and serves
-// map output until the job has ended.
+// Package tasktracker does the I/O around a node's slots: it takes offers, sends
+// heartbeats, hands attempts to the runner, and keeps and serves map output
+// until the job has ended. Package slots makes the decisions.
 package tasktracker
 
 import (
@@ -10,14 +10,11 @@ import (
 	"time"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
-	"github.com/mrnode/mrnode/placement"
 	"github.com/mrnode/mrnode/shuffle"
 	"github.com/mrnode/mrnode/tasks/runner"
+	"github.com/mrnode/mrnode/tasks/slots"
 	"github.com/mrnode/mrnode/tasks/spec"
 )
-
-// maxDefaultTaskBytes sorts a whole block in one spill; more gains nothing.
-const maxDefaultTaskBytes = 1 << 30
 
 // Config is what a tracker needs of its node.
 type Config struct {
@@ -32,57 +29,46 @@ type Tracker struct {
 	// hasEnded asks the catalog, when a job's leader does not answer.
 	hasEnded func(ctx context.Context, job string) bool
 	runner   *runner.Runner
-	boot     string
+	began    time.Time
 	ctx      context.Context
 	stop     context.CancelFunc
 	working  sync.WaitGroup
 	// preparing bounds the runs of Prepare, which take no slot.
 	preparing chan struct{}
 
-	mu   sync.Mutex
-	jobs []*job // oldest first
-	// serial numbers heartbeats and attempts.
-	serial uint64
-	// favoursMaps is set while a reducer is stopped to make room for a map.
-	favoursMaps bool
+	mu    sync.Mutex
+	slots *slots.Node
+	// jobs has two of one id only while the next stage is being planned.
+	jobs map[string][]*job
 }
 
-// job is one job on this node. The tracker's mutex guards it.
+// job is one stage of a job on this node, and the driver of its share of the
+// slots. The tracker's mutex guards it.
 type job struct {
-	id   string
-	spec *spec.Job
-	runs *runner.Job
-	ctx  context.Context
-	end  context.CancelFunc
+	tracker *Tracker
+	id      string
+	stage   int
+	runs    *runner.Job
+	ctx     context.Context
+	cancel  context.CancelFunc
 	// active counts what may still use runs.
 	active sync.WaitGroup
 
-	slotsPerTask int
-	memoryBytes  int64
-
-	leader placement.NodeID
-	term   uint64
-	work   spec.Work
-	// granted tasks' slots are to be offered in the next heartbeat, and asked ones' are on offer.
-	granted, asked int
-	// interrupt ends a heartbeat that only waits for news.
+	// spec and share are nil until the first offer.
+	spec  *spec.Job
+	share *slots.Job
+	// interrupt ends the heartbeat under way.
 	interrupt context.CancelFunc
+	stops     map[*slots.Attempt]context.CancelFunc
 
-	// attempts run, or have ended since the last answered heartbeat. The reports
-	// of earlier ones are in told, or in toRetell until a new leader has them.
-	attempts       []*attempt
-	told, toRetell []spec.Report
-	running        int
 	// outageSince is when attempts began to fail for lack of other nodes.
 	outageSince time.Time
 	outages     int
 	ownOutputs  map[spec.AttemptID]shuffle.Output
 
-	// announced only grows; knownOutputs of it came in this term.
-	announced    []spec.MapOutput
-	knownOutputs int
-	newOutputs   chan struct{}
-	fetchable    map[int]spec.AttemptID
+	// announced only grows.
+	announced  []spec.MapOutput
+	newOutputs chan struct{}
 }
 
 // Start returns a tracker that takes offers on config.Mux.
@@ -91,7 +77,8 @@ func Start(config Config, hasEnded func(ctx context.Context, job string) bool) (
 	if err != nil {
 		return nil, err
 	}
-	t := &Tracker{Config: config, hasEnded: hasEnded, runner: attempts, boot: rpc.NewRequestID().String(), preparing: make(chan struct{}, config.Slots)}
+	t := &Tracker{Config: config, hasEnded: hasEnded, runner: attempts, began: time.Now(), preparing: make(chan struct{}, config.Slots), jobs: map[string][]*job{}}
+	t.slots = slots.New(slots.Config{ID: config.Network.Self(), Boot: rpc.NewRequestID().String(), Slots: config.Slots, MemoryBytes: config.MemoryBytes})
 	t.ctx, t.stop = context.WithCancel(context.Background())
 	spec.SendOffer.Handle(config.Mux, func(_ context.Context, offer spec.Offer) (rpc.Empty, error) {
 		t.takeOffer(offer)
@@ -118,80 +105,83 @@ func (t *Tracker) Close() {
 func (t *Tracker) End(id string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if j := t.find(id); j != nil {
+	for _, j := range t.jobs[id] {
 		j.end()
 	}
 }
 
-func (t *Tracker) find(id string) *job {
-	for _, j := range t.jobs {
-		if j.id == id && j.ctx.Err() == nil {
-			return j
-		}
-	}
-	return nil
+// Lead sets memory aside for a job's leader until resign is called, if there is room.
+func (t *Tracker) Lead(bytes int64) (resign func(), hasRoom bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return func() { t.locked(func() { t.slots.Resign(t.now(), bytes) }) }, t.slots.Lead(t.now(), bytes)
 }
 
-// admit returns a job's state, which it makes if need be. It is nil after Close.
-func (t *Tracker) admit(definition spec.Job) *job {
-	j := t.find(definition.ID)
-	if j == nil {
-		if t.ctx.Err() != nil {
-			return nil
-		}
-		j = &job{
-			id: definition.ID, runs: t.runner.Open(definition.ID), interrupt: func() {},
-			ownOutputs: map[spec.AttemptID]shuffle.Output{}, newOutputs: make(chan struct{}), fetchable: map[int]spec.AttemptID{},
-		}
-		j.slotsPerTask, j.memoryBytes = t.allowance(definition.Settings.TaskMemoryBytes)
-		j.ctx, j.end = context.WithCancel(t.ctx)
-		t.jobs = append(t.jobs, j)
-		t.working.Go(func() {
-			t.keepInTouch(j)
-			t.remove(j)
-		})
+// BusySlots counts the slots that attempts hold.
+func (t *Tracker) BusySlots() (busy int) {
+	t.locked(func() { busy = t.slots.BusySlots() })
+	return busy
+}
+
+func (t *Tracker) now() time.Duration { return time.Since(t.began) }
+
+func (t *Tracker) locked(change func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	change()
+}
+
+// admit returns a stage's state, which it makes if need be. It is nil after Close.
+func (t *Tracker) admit(id string, stage int) *job {
+	if t.ctx.Err() != nil {
+		return nil
 	}
-	j.spec = &definition
+	if i := slices.IndexFunc(t.jobs[id], func(j *job) bool { return j.stage == stage }); i >= 0 {
+		return t.jobs[id][i]
+	}
+	j := &job{
+		tracker: t, id: id, stage: stage, runs: t.runner.Open(id), interrupt: func() {}, stops: map[*slots.Attempt]context.CancelFunc{},
+		ownOutputs: map[spec.AttemptID]shuffle.Output{}, newOutputs: make(chan struct{}),
+	}
+	j.ctx, j.cancel = context.WithCancel(t.ctx)
+	t.jobs[id] = append(t.jobs[id], j)
+	t.working.Go(func() {
+		j.keepInTouch()
+		t.locked(j.end)
+		j.active.Wait()
+		j.runs.Close()
+	})
 	return j
-}
-
-// allowance turns a job's wish for memory into slots, since each slot stands
-// for an equal share of the node's memory.
-func (t *Tracker) allowance(wantedBytes int64) (slots int, memoryBytes int64) {
-	share := max(1, t.MemoryBytes/int64(t.Slots))
-	if wantedBytes == 0 {
-		wantedBytes = max(spec.MinTaskMemoryBytes, min(share, maxDefaultTaskBytes))
-	}
-	memoryBytes = min(wantedBytes, max(t.MemoryBytes, spec.MinTaskMemoryBytes))
-	return int(min(int64(t.Slots), (memoryBytes-1)/share+1)), memoryBytes
 }
 
 func (t *Tracker) takeOffer(offer spec.Offer) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if j := t.find(offer.Job.ID); j != nil && offer.Term <= j.term {
-		return // an order of a deposed leader, or a repeat
+	for _, j := range t.jobs[offer.Job.ID] {
+		if j.stage < offer.Job.Stage {
+			j.end()
+		} else if j.stage > offer.Job.Stage && j.share != nil {
+			return // it is from the leader of a stage that is over
+		}
 	}
-	j := t.admit(offer.Job)
-	if j == nil {
-		return
+	switch j := t.admit(offer.Job.ID, offer.Job.Stage); {
+	case j == nil:
+	case j.share == nil:
+		j.spec = &offer.Job
+		j.share = t.slots.Open(t.now(), offer, j)
+	default:
+		j.share.Follow(t.now(), offer)
 	}
-	// A new leader knows nothing. It most likely has maps, so ask at once.
-	j.leader, j.term, j.knownOutputs, j.work = offer.Leader, offer.Term, 0, spec.MapWork
-	j.toRetell, j.told = append(j.toRetell, j.told...), nil
-	j.interrupt()
-	t.shareSlots()
 }
 
-func (t *Tracker) remove(j *job) {
-	t.mu.Lock()
-	j.work, j.granted = spec.NoWork, 0
-	t.shareSlots()
-	t.mu.Unlock()
-	j.active.Wait()
-
-	t.mu.Lock()
-	t.jobs = slices.DeleteFunc(t.jobs, func(other *job) bool { return other == j })
-	t.mu.Unlock()
-	j.runs.Close()
+// end stops the job's tasks. Its scratch data goes once they have stopped.
+func (j *job) end() {
+	t := j.tracker
+	if j.cancel(); j.share != nil {
+		j.share.Close(t.now())
+	}
+	// A copy, as the caller may be going through the list.
+	if t.jobs[j.id] = slices.DeleteFunc(slices.Clone(t.jobs[j.id]), func(other *job) bool { return other == j }); len(t.jobs[j.id]) == 0 {
+		delete(t.jobs, j.id)
+	}
 }

@@ -1,0 +1,249 @@
+package jobtracker
+
+import (
+	"slices"
+	"time"
+
+	"github.com/mrnode/mrnode/placement"
+	"github.com/mrnode/mrnode/tasks/spec"
+)
+
+const (
+	// patience is how long a silent node keeps its claim on the splits that it holds.
+	patience = time.Second
+	// lostAfter gives up a silent node that gossip still believes in.
+	lostAfter = 5 * time.Second
+	// stockPatience is how long a new leader waits to hear what is already done.
+	stockPatience = 3 * time.Second
+	// benchTime is how long after its last failure a bad node gets another chance.
+	benchTime = time.Minute
+)
+
+// Member is a node as gossip sees it.
+type Member struct {
+	ID         placement.NodeID
+	Name, Zone string
+	Alive      bool
+	Slots      int
+}
+
+// standing orders nodes by how gladly the job uses them. Only those with the
+// best standing that any node has get tasks.
+type standing uint8
+
+const (
+	unusable standing = iota // silent, or too small
+	benched
+	trusted
+)
+
+type node struct {
+	Member
+	standing standing
+	// inTouch means that the node has sent a heartbeat and has not been given up since.
+	inTouch bool
+	// heardAt is the time of its last heartbeat, or else of its first sighting.
+	heardAt time.Duration
+	// beat is its last heartbeat, which waits for its answer while isHeld.
+	beat   spec.Heartbeat
+	isHeld bool
+	isBusy bool
+	// owesStock means that it has yet to report all that it did in earlier terms.
+	owesStock bool
+	// These say which of the outbox's lists have the node.
+	isIdle, isListening bool
+
+	running []*attempt
+	// outputs has the maps that have won here since the node was last lost.
+	outputs []*attempt
+	hasRun  bool
+
+	// planned has the pending maps whose home this is, and held all whose input it has.
+	planned, held queue
+	// localAt is when it last began or ended a map of its own data, if hasRunLocal.
+	localAt     time.Duration
+	hasRunLocal bool
+
+	// charges are the tasks that have failed here since its last success, and
+	// may be its fault. isConvicted means that one of them succeeded elsewhere.
+	charges         map[*task]bool
+	isConvicted     bool
+	wonAt, failedAt time.Duration
+}
+
+type roster struct {
+	nodes []*node
+	byID  map[placement.NodeID]*node
+	// standings counts the nodes of each standing but unusable.
+	standings [trusted + 1]int
+	// owingStock counts the nodes that a new leader waits for.
+	owingStock int
+}
+
+// SetMembers takes the gossip view. Call Tick next.
+func (t *Tracker) SetMembers(now time.Duration, members []Member) {
+	t.now = now
+	for _, member := range members {
+		n := t.node(member.ID)
+		n.Member = member
+		t.review(n)
+	}
+}
+
+func (t *Tracker) node(id placement.NodeID) *node {
+	n := t.byID[id]
+	if n == nil {
+		n = &node{Member: Member{ID: id, Name: string(id)}, heardAt: t.now}
+		t.byID[id], t.nodes = n, append(t.nodes, n)
+	}
+	return n
+}
+
+// Uninformed returns the live nodes that should be offered the job.
+func (t *Tracker) Uninformed() (ids []placement.NodeID) {
+	for _, n := range t.nodes {
+		if n.Alive && (!n.inTouch || t.now-n.heardAt > patience) {
+			ids = append(ids, n.ID)
+		}
+	}
+	return ids
+}
+
+// review updates a node's standing. A live node whose first heartbeat is still
+// on its way is trusted, so that it keeps its claim on its splits.
+func (t *Tracker) review(n *node) {
+	t.standings[n.standing]--
+	switch {
+	case !n.Alive && !n.inTouch || t.now-n.heardAt > patience || n.beat.IsTooSmall:
+		n.standing = unusable
+	case len(n.charges) >= t.Job.Settings.FailuresPerNode && t.now-n.failedAt < benchTime:
+		n.standing = benched
+	default:
+		n.standing = trusted
+	}
+	t.standings[n.standing]++
+}
+
+func (t *Tracker) bestStanding() standing {
+	if t.standings[trusted] > 0 {
+		return trusted
+	}
+	return benched
+}
+
+// mayRun keeps a task off the nodes that it shuns, while another is there to try.
+func (t *Tracker) mayRun(task *task, n *node) bool {
+	best := t.bestStanding()
+	if n.standing != best {
+		return false
+	}
+	if !slices.Contains(task.shunned, n) {
+		return true
+	}
+	others := t.standings[best]
+	for _, shunned := range task.shunned {
+		if shunned.standing == best {
+			others--
+		}
+	}
+	return others == 0
+}
+
+// judgeFailure suspects a node at once, since one that fails fast would
+// otherwise run through the whole job before any retry could succeed. A task
+// that fails on two nodes is more likely at fault itself.
+func (t *Tracker) judgeFailure(failed *attempt) {
+	task, n := failed.task, failed.node
+	isFirstNode := true
+	for _, earlier := range task.failures {
+		if earlier.node != n {
+			isFirstNode = false
+			delete(earlier.node.charges, task)
+			t.review(earlier.node)
+		}
+	}
+	if n.failedAt = t.now; isFirstNode {
+		t.charge(n, task)
+	}
+}
+
+// judgeSuccess clears the winner's node, and convicts those where the task failed.
+func (t *Tracker) judgeSuccess(winner *attempt) {
+	for _, failed := range winner.task.failures {
+		if n := failed.node; n != winner.node && n.failedAt >= n.wonAt && failed.ended >= n.wonAt {
+			n.isConvicted = true
+			t.charge(n, winner.task)
+		}
+	}
+	n := winner.node
+	n.charges, n.isConvicted, n.wonAt = nil, false, t.now
+	t.review(n)
+}
+
+func (t *Tracker) charge(n *node, failed *task) {
+	if n.charges == nil {
+		n.charges = map[*task]bool{}
+	}
+	n.charges[failed] = true
+	t.review(n)
+}
+
+// beginTakingStock holds a new leader back until it knows what earlier terms
+// have done. The deposed node was silent for long enough already.
+func (t *Tracker) beginTakingStock() {
+	for _, n := range t.nodes {
+		if n.ID == t.Deposed {
+			n.heardAt = -patience - 1
+			t.review(n)
+		} else if n.Alive {
+			t.setOwesStock(n, true)
+		}
+	}
+}
+
+func (t *Tracker) setOwesStock(n *node, owes bool) {
+	if n.owesStock {
+		t.owingStock--
+	}
+	if n.owesStock = owes; owes {
+		t.owingStock++
+	}
+}
+
+// checkOn gives up a node that has been silent for too long.
+func (t *Tracker) checkOn(n *node) {
+	silence := t.now - n.heardAt
+	if n.inTouch && (silence > lostAfter || silence > patience && !n.Alive) {
+		t.lose(n, "its node was lost")
+	}
+	if n.owesStock && (silence > stockPatience || !n.Alive && !n.inTouch) {
+		t.setOwesStock(n, false)
+	}
+	t.review(n)
+}
+
+func (t *Tracker) lose(n *node, why string) {
+	n.inTouch = false
+	for len(n.running) > 0 {
+		t.abandon(n.running[0], why)
+	}
+	t.stranded, n.outputs = append(t.stranded, n.outputs...), nil
+}
+
+// rerunStranded acts for reducers that have yet to start. A running one may
+// have all that it needs, and says so if it does not.
+func (t *Tracker) rerunStranded() {
+	if t.phases[spec.Reduce].counts[pending] == 0 {
+		return
+	}
+	for _, a := range t.stranded {
+		switch n := a.node; {
+		case a.task.winner != a:
+		case n.inTouch && n.beat.Boot == a.boot:
+			n.outputs = append(n.outputs, a)
+		default:
+			t.revoke(a.task, "its output was lost with its node")
+		}
+	}
+	t.stranded = nil
+}
