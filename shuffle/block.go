@@ -57,7 +57,7 @@ type blockReader struct {
 	data        io.ReaderAt
 	offset, end int64
 	largest     int64 // no block of the span is larger, raw or stored
-	header      [blockHeaderBytes]byte
+	header      blockHeader
 	stored, raw []byte
 }
 
@@ -71,10 +71,9 @@ func (r *blockReader) next() ([]byte, error) {
 		}
 	}
 	header := r.header
-	storedLen := int64(binary.LittleEndian.Uint32(header[2:]))
-	rawLen := int64(binary.LittleEndian.Uint32(header[6:]))
+	storedLen := header.storedBytes()
 	r.offset += blockHeaderBytes
-	if header[0] != blockVersion || storedLen > r.end-r.offset || rawLen == 0 || max(rawLen, storedLen) > r.largest {
+	if storedLen > r.end-r.offset || max(header.rawBytes(), storedLen) > r.largest {
 		return nil, errDamagedBlock
 	}
 	want := int(min(storedLen+blockHeaderBytes, r.end-r.offset))
@@ -84,8 +83,21 @@ func (r *blockReader) next() ([]byte, error) {
 	}
 	r.offset += storedLen
 	copy(r.header[:], r.stored[storedLen:])
-	raw, err := codec.Codec(header[1]).Decode(&r.raw, r.stored[:storedLen], int(rawLen))
-	if err != nil || xxhash.Sum64(raw) != binary.LittleEndian.Uint64(header[10:]) {
+	return header.decode(&r.raw, r.stored[:storedLen])
+}
+
+type blockHeader [blockHeaderBytes]byte
+
+func (h *blockHeader) storedBytes() int64 { return int64(binary.LittleEndian.Uint32(h[2:])) }
+func (h *blockHeader) rawBytes() int64    { return int64(binary.LittleEndian.Uint32(h[6:])) }
+
+// decode returns a block's checked records, in stored or in scratch.
+func (h *blockHeader) decode(scratch *[]byte, stored []byte) ([]byte, error) {
+	if h[0] != blockVersion || h.rawBytes() == 0 {
+		return nil, errDamagedBlock
+	}
+	raw, err := codec.Codec(h[1]).Decode(scratch, stored, int(h.rawBytes()))
+	if err != nil || xxhash.Sum64(raw) != binary.LittleEndian.Uint64(h[10:]) {
 		return nil, errDamagedBlock
 	}
 	return raw, nil

@@ -2,7 +2,9 @@ package shuffle
 
 import (
 	"encoding/binary"
+	"fmt"
 	"math/bits"
+	"slices"
 )
 
 // MaxRecordBytes bounds a key and its value together, so that a block's length
@@ -17,6 +19,20 @@ func recordBytes(key, value []byte) int {
 		return size + 2
 	}
 	return size + uvarintBytes(len(key)) + uvarintBytes(len(value))
+}
+
+func checkRecordSize(key, value []byte) error {
+	if len(key)+len(value) > MaxRecordBytes {
+		return fmt.Errorf("a key and value of %d bytes are over the limit of %d", len(key)+len(value), MaxRecordBytes)
+	}
+	return nil
+}
+
+func appendRecord(block, key, value []byte) []byte {
+	start, size := len(block), recordBytes(key, value)
+	block = slices.Grow(block, size)[:start+size]
+	putRecord(block[start:], key, value)
+	return block
 }
 
 // putRecord fills dst, which is recordBytes long.

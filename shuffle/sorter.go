@@ -87,8 +87,8 @@ func (s *Sorter) awaitSpill() {
 
 // spillAlone writes a record that is larger than the ring as a run of its own.
 func (s *Sorter) spillAlone(key, value []byte, home int) error {
-	if len(key)+len(value) > MaxRecordBytes {
-		return fmt.Errorf("a key and value of %d bytes are over the limit of %d", len(key)+len(value), MaxRecordBytes)
+	if err := checkRecordSize(key, value); err != nil {
+		return err
 	}
 	return s.keepSpill(func(partition int, out *Writer) error {
 		if partition == home {

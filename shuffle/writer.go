@@ -3,7 +3,6 @@ package shuffle
 import (
 	"encoding/binary"
 	"os"
-	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -39,9 +38,7 @@ func newWriter(config Config) (*Writer, error) {
 
 // Add appends a record, which must not sort before the last one.
 func (w *Writer) Add(key, value []byte) {
-	start, size := len(w.block), recordBytes(key, value)
-	w.block = slices.Grow(w.block, size)[:start+size]
-	putRecord(w.block[start:], key, value)
+	w.block = appendRecord(w.block, key, value)
 	w.records++
 	if len(w.block) >= blockBytes {
 		w.endBlock()

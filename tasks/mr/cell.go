@@ -59,12 +59,14 @@ func (c *cell[T]) decode(data []byte) {
 }
 
 // describe quotes the start of the held value, for an error.
-func (c *cell[T]) describe() string {
+func (c *cell[T]) describe() string { return fmt.Sprintf("%.200q", c.text()) }
+
+func (c *cell[T]) text() string {
 	var text []byte
 	if c.appendText != nil {
 		text, _ = c.appendText(nil)
 	}
-	return fmt.Sprintf("%.200q", text)
+	return string(text)
 }
 
 // decoder gives decoded strings their memory.

@@ -1,7 +1,10 @@
 package mr
 
 import (
+	"bytes"
+
 	"github.com/mrnode/mrnode/shuffle"
+	"github.com/mrnode/mrnode/tasks/mr/internal/probe"
 	"github.com/mrnode/mrnode/tasks/worker"
 )
 
@@ -85,4 +88,23 @@ func (t *encodedTable[V]) add(key []byte, value V) {
 		return
 	}
 	t.encoded = t.encoded[:0]
+}
+
+// probeCombiner lets mrtest try a combiner on values of its choice.
+func probeCombiner[K, V any](combine func(a, b V) V) probe.Combiner {
+	return probe.Combiner{
+		Call: func(a, b []byte) func() []byte {
+			value := decoded[V](asValue, a)
+			value.held = combine(value.held, decoded[V](asValue, b).held)
+			return func() []byte { return bytes.Clone(value.encode()) }
+		},
+		Key:   func(key []byte) string { return decoded[K](asKey, key).text() },
+		Value: func(value []byte) string { return decoded[V](asValue, value).text() },
+	}
+}
+
+func decoded[T any](role role, encoded []byte) *cell[T] {
+	c := newCell[T](role)
+	c.decode(encoded)
+	return c
 }

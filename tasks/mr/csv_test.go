@@ -14,7 +14,7 @@ import (
 func mapCSVText(text string, csv *CSV, mapRow func(Row, *Emitter[None, None]) error) error {
 	size := int64(len(text))
 	section := format.Section{Name: "f.csv", Data: strings.NewReader(text), Size: size, End: size}
-	return MapCSV(csv, mapRow).read(&input{task: &worker.MapTask{TaskContext: &worker.TaskContext{Pulse: &worker.Pulse{}}}, section: section, left: math.MaxInt64}, newEmitter[None, None]())
+	return MapCSV(csv, mapRow).read(&input{task: &worker.MapTask{TaskContext: &worker.TaskContext{Pulse: &worker.Pulse{}}}, section: section, left: math.MaxInt64}, newEmitter[None, None](Task{pulse: &worker.Pulse{}}))
 }
 
 func TestRowsMayBeKept(t *testing.T) {

@@ -1,10 +1,8 @@
 package mr
 
 import (
-	"cmp"
-	"fmt"
+	"errors"
 	"reflect"
-	"strings"
 	"unsafe"
 
 	"github.com/mrnode/mrnode/shuffle"
@@ -15,73 +13,71 @@ import (
 // Emitter takes the records of a map or reduce function. It is not safe for
 // concurrent use.
 type Emitter[K, V any] struct {
-	records int64
-	key     *cell[K]
-	value   *cell[V]
-
-	// One of these four takes the records.
-	table        *shuffle.Aggregator[V]
-	encodedTable *encodedTable[V]
-	text         *worker.Output
-	sorter       *shuffle.Sorter
-
-	writer      RecordWriter
+	records     int64
 	keyIsString bool
-	counts      map[spec.Counter]*int64
-	// err stops the task after the current input record.
-	err error
+	key         *cell[K]
+	value       *cell[V]
+
+	// The first of these that is set takes the records.
+	table        *shuffle.Aggregator[V]
+	repeats      *repeatTable[V] // only those that it admits
+	encodedTable *encodedTable[V]
+	sorter       *shuffle.Sorter
+	output       *output[K, V]
+
+	Task
 }
 
-func newEmitter[K, V any]() *Emitter[K, V] {
+func newEmitter[K, V any](task Task) *Emitter[K, V] {
 	return &Emitter[K, V]{
 		key:         newCell[K](asKey),
 		value:       newCell[V](asValue),
 		keyIsString: reflect.TypeFor[K]().Kind() == reflect.String,
-		counts:      map[spec.Counter]*int64{},
+		Task:        task,
 	}
 }
 
-func newOutputEmitter[K, V any](file *worker.Output, format Format) *Emitter[K, V] {
-	e := newEmitter[K, V]()
-	e.text = file
-	if format.Open != nil {
-		e.writer, e.err = format.Open(Part{File: file, Key: reflect.ValueOf(&e.key.held).Elem(), Value: reflect.ValueOf(&e.value.held).Elem()})
-	}
-	return e
-}
+func (e *Emitter[K, V]) writeTo(to destination) { e.output = newOutput(&e.Task, to, e.key, e.value) }
 
-func newMapEmitter[K, V any](task *worker.MapTask, combine func(a, b V) V, format Format) *Emitter[K, V] {
-	if task.Sorter == nil {
-		return newOutputEmitter[K, V](task.Output, format)
-	}
-	e := newEmitter[K, V]()
+func (e *Emitter[K, V]) shuffleTo(task *worker.MapTask, combine func(a, b V) V, countsRepeats bool) {
 	e.sorter = task.Sorter
+	encode := func(value *V) []byte {
+		e.value.held = *value
+		e.fail(e.sorter.Err())
+		return e.value.encode()
+	}
 	switch {
+	case countsRepeats:
+		e.repeats = newRepeatTable(task, encode)
 	case combine == nil:
 	case hasPointers(reflect.TypeFor[V]()):
 		e.encodedTable = newEncodedTable(task, combine)
 	default:
-		e.table = shuffle.NewAggregator(task.TableMemory, task.Sorter, combine, func(value *V) []byte {
-			e.value.held = *value
-			e.err = cmp.Or(e.err, e.sorter.Err())
-			return e.value.encode()
-		})
+		e.table = shuffle.NewAggregator(task.TableMemory, task.Sorter, combine, encode)
 	}
-	return e
 }
 
 // Emit adds a record. A failure to store it fails the task.
 func (e *Emitter[K, V]) Emit(key K, value V) {
 	e.records++
-	if e.table != nil && e.keyIsString {
-		e.table.Add(bytesOf(*(*string)(unsafe.Pointer(&key))), value)
-		return
+	if e.keyIsString {
+		if e.table != nil {
+			e.table.Add(bytesOf(*(*string)(unsafe.Pointer(&key))), value)
+			return
+		}
+		if e.repeats != nil && e.repeats.admits(value) {
+			e.repeats.table.Add(bytesOf(*(*string)(unsafe.Pointer(&key))), 1)
+			return
+		}
 	}
+	e.Alive()
 	e.key.held = key
 	var err error
 	switch {
 	case e.table != nil:
 		e.table.Add(e.key.encode(), value)
+	case e.repeats != nil && e.repeats.admits(value):
+		e.repeats.table.Add(e.key.encode(), 1)
 	case e.encodedTable != nil:
 		e.encodedTable.add(e.key.encode(), value)
 		err = e.sorter.Err()
@@ -91,65 +87,41 @@ func (e *Emitter[K, V]) Emit(key K, value V) {
 		err = e.sorter.Err()
 	default:
 		e.value.held = value
-		err = e.write()
+		err = e.output.write()
 	}
-	if err != nil && e.err == nil {
-		e.err = err
+	if err != nil {
+		e.fail(err)
 	}
 }
 
-func (e *Emitter[K, V]) write() (err error) {
-	if e.writer != nil {
-		return e.writer.Write()
-	}
-	line := e.text.AvailableBuffer()
-	if e.key.appendText != nil {
-		if line, err = e.key.appendText(line); err != nil {
-			return fmt.Errorf("write a key: %w", err)
-		}
-	}
-	if e.value.appendText != nil {
-		if e.key.appendText != nil {
-			line = append(line, '\t')
-		}
-		if line, err = e.value.appendText(line); err != nil {
-			return fmt.Errorf("write the value of key %s: %w", e.key.describe(), err)
-		}
-	}
-	_, err = e.text.Write(append(line, '\n'))
-	return err
-}
-
-// Count adds n to one of the job's counters. Only attempts whose output is used count.
-func (e *Emitter[K, V]) Count(group, name string, n int64) {
-	if count := e.counts[spec.Counter{Group: group, Name: name}]; count != nil {
-		*count += n
+// EmitTo adds a record to a folder inside the job's output, such as
+// "day=2026-01-02", which gets part files of its own. It is for a reduce, or the
+// map of a MapOnly job. For records of other types, or from any map, see [Named].
+func (e *Emitter[K, V]) EmitTo(folder string, key K, value V) {
+	if e.output == nil {
+		e.fail(errors.New("EmitTo is for a reduce or a MapOnly job; the map of any other job can write to an mr.Named"))
 		return
 	}
-	const maxNameBytes = 256
-	if len(e.counts) >= spec.MaxCounters || len(group)+len(name) > maxNameBytes {
-		e.err = cmp.Or(e.err, fmt.Errorf("a task may have %d counters, with names of up to %d bytes", spec.MaxCounters, maxNameBytes))
-		return
-	}
-	e.counts[spec.Counter{Group: strings.Clone(group), Name: strings.Clone(name)}] = new(n)
+	e.records++
+	e.Alive()
+	e.key.held, e.value.held = key, value
+	e.fail(e.output.writeIn(folder))
 }
 
-// finish passes on what the tables hold, and adds the task's counts to counters.
-func (e *Emitter[K, V]) finish(counters spec.Counters, records spec.Counter) error {
+// finish passes on what the tables hold, ends the task, and counts its records as given.
+func (e *Emitter[K, V]) finish(records spec.Counter) error {
 	var combined, left int64
-	if e.table != nil {
+	switch {
+	case e.table != nil:
 		combined, left = e.table.Finish()
-	} else if e.encodedTable != nil {
+	case e.repeats != nil:
+		e.repeats.table.Flush()
+	case e.encodedTable != nil:
 		combined, left = e.encodedTable.table.Finish()
 	}
-	if e.writer != nil && e.err == nil {
-		e.err = e.writer.Close()
-	}
+	counters := e.context.Counters
 	counters.Add(spec.CombineInputRecords, combined)
 	counters.Add(spec.CombineOutputRecords, left)
 	counters.Add(records, e.records)
-	for counter, n := range e.counts {
-		counters.Add(counter, *n)
-	}
-	return e.err
+	return e.end()
 }

@@ -1,35 +1,3 @@
-// Package mr is the API for writing jobs. A job is a Go program:
-//
-//	func main() {
-//		mr.Main(mr.Job[string, int]{
-//			Map: mr.MapLines(func(line string, out *mr.Emitter[string, int]) error {
-//				for word := range mr.Words(line) {
-//					out.Emit(word, 1)
-//				}
-//				return nil
-//			}),
-//			Combine: mr.Sum[int],
-//		})
-//	}
-//
-// Run it with "mrnode run ./folder INPUT OUTPUT".
-//
-// # Keys and values
-//
-// Strings, byte slices, booleans, numbers and times work as keys and values,
-// and so do arrays, slices and structs of them. Keys reach a reducer in their
-// natural order: structs field by field, and a field backwards if it is tagged
-// `mr:"desc"` or is a [Desc]. A time in a key is an instant, and arrives in UTC.
-//
-// Whatever a job is given is its own, to keep or to change, and Emit copies
-// what it is given. A string that is kept holds on to the chunk of about
-// 128 KiB that it was cut from, unless it is cloned.
-//
-// # Output
-//
-// Each output record is a line: the key, a tab and the value. The fields of a
-// struct are separated by tabs and the elements of a slice by commas. A type
-// with an AppendText, MarshalText or String method is written by it.
 package mr
 
 import (
@@ -40,21 +8,25 @@ import (
 	"github.com/mrnode/mrnode/tasks/worker"
 )
 
-// Job is a MapReduce job whose maps emit keys K and values V.
+// Job is a MapReduce job whose maps emit keys K and values V. Only Map is needed.
 type Job[K, V any] struct {
-	// Map comes from a function such as [MapLines].
+	// Map comes from a function such as [MapLines], or from [Inputs].
 	Map Mapper[K, V]
 
-	// Combine, if set, folds two values of one key into one. It may run any
-	// number of times, on values in any order, and beside Map. Reduce gets the
-	// values folded into one.
+	// Combine folds two values of one key into one, and may change and return
+	// either. It may run any number of times, on values in any order, and at the
+	// same time as Map. Reduce must give the same result with and without it.
 	Combine func(a, b V) V
 
-	// Reduce comes from [Reduce]. Without it, keys and values are written as they are.
+	// Reduce comes from [Reduce] or [ReduceSorted]. Without it, keys and values are
+	// written as they are, or with Combine as one value for each key.
 	Reduce Reducer[K, V]
 
 	// Output is how the part files are written. The default is text.
 	Output Format
+
+	// OmitEmptyParts leaves out the part file of a task that emits nothing.
+	OmitEmptyParts bool
 
 	// MapOnly writes what Map emits straight to the output, unsorted.
 	MapOnly bool
@@ -63,22 +35,30 @@ type Job[K, V any] struct {
 	// find their bounds, Map first runs on a sample of the input.
 	TotalOrder bool
 
+	// Partition gives a key's reducer, from 0 to reducers-1, in place of a hash.
+	// It must depend on nothing else. Of a [Sorted] key it gets only the Group.
+	Partition func(key K, reducers int) int
+
+	// Reducers is for a job that is only right with that many, such as 1 for
+	// the ten greatest of all. It overrides --reducers.
+	Reducers int
+
 	// Flags are the job's own flags of "mrnode run". The default is flag.CommandLine.
 	Flags *flag.FlagSet
 
-	// Setup, if set, runs once in each process, after the flags are set. Its
-	// error refuses the job as wrongly used.
+	// Setup runs once in each process, after the flags are set. It is the place
+	// to check them and to load side files. Its error refuses the job as wrongly used.
 	Setup func() error
 }
 
-// Main runs the tasks of the job that a node gives to this process, and does
-// not return. Call it from main.
+// Main runs the tasks that a node gives to this process, and does not return.
+// Call it from main. For a pipeline, give it the last stage.
 func Main[K, V any](job Job[K, V]) {
 	if _, isChild := worker.Role(); !isChild {
 		fmt.Fprintf(os.Stderr, "This is an mrnode job. Run it with: mrnode run [--local] %s INPUT... OUTPUT\n", os.Args[0])
 		os.Exit(2)
 	}
-	fmt.Fprintln(os.Stderr, worker.Serve(&program[K, V]{job: job}))
+	fmt.Fprintln(os.Stderr, worker.Serve(job.Program(nil)))
 	os.Exit(1)
 }
 

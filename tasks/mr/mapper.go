@@ -16,6 +16,7 @@ type Mapper[K, V any] struct {
 	check func() error
 	// isUncut keeps each file in one piece, and includes the empty ones.
 	isUncut bool
+	wiring[K, V]
 }
 
 // input is one section of a map's split.

@@ -1,8 +1,11 @@
 package mr
 
 import (
+	"cmp"
 	"io"
 	"reflect"
+
+	"github.com/mrnode/mrnode/tasks/spec"
 )
 
 // Format is a way to write a job's output. The zero Format is text: the key, a
@@ -12,6 +15,8 @@ type Format struct {
 	Suffix string
 	// CompressesItself keeps the job's output codec from being applied to the whole file.
 	CompressesItself bool
+	// OwnsFiles means that the format makes its files with [Part.Create], and has no part file.
+	OwnsFiles bool
 	// Check, if set, refuses types that the format cannot write, before the job starts.
 	Check func(key, value reflect.Type) error
 	// Open starts a part file. A task may have many open at once.
@@ -26,6 +31,10 @@ type Part struct {
 	Key, Value reflect.Value
 	// Codec is the job's output codec, for a format that CompressesItself.
 	Codec string
+	// Create starts another file, by its path in the part's folder.
+	Create func(name string) (io.WriteCloser, error)
+
+	job *spec.Job
 }
 
 // PartFile takes the bytes of a part file. It is buffered.
@@ -45,8 +54,8 @@ type RecordWriter interface {
 }
 
 func (f Format) check(key, value reflect.Type) error {
-	if f.Check == nil {
-		return nil
+	if err := cmp.Or(checkType(key), checkType(value)); err != nil || f.Check == nil {
+		return err
 	}
 	return f.Check(key, value)
 }

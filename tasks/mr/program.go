@@ -2,97 +2,124 @@ package mr
 
 import (
 	"cmp"
-	"errors"
 	"flag"
 	"fmt"
 	"io"
-	"reflect"
+	"slices"
 	"strings"
 
-	"github.com/mrnode/mrnode/tasks/format"
+	"github.com/mrnode/mrnode/tasks/mr/internal/probe"
 	"github.com/mrnode/mrnode/tasks/spec"
 	"github.com/mrnode/mrnode/tasks/worker"
 )
 
-// program is a typed job as a worker.Program.
-type program[K, V any] struct{ job Job[K, V] }
-
-func (p *program[K, V]) Configure(request *spec.Job) (spec.Shape, error) {
-	job := p.job
-	switch {
-	case job.Map.read == nil:
-		return spec.Shape{}, errors.New("the job has no Map")
-	case job.MapOnly && (job.Combine != nil || job.Reduce.run != nil || job.TotalOrder):
-		return spec.Shape{}, errors.New("a MapOnly job cannot have Combine, Reduce or TotalOrder")
-	}
-	if err := cmp.Or(checkType(reflect.TypeFor[K]()), checkType(reflect.TypeFor[V]()), job.checkOutput()); err != nil {
-		return spec.Shape{}, err
-	}
-	err := setFlags(cmp.Or(job.Flags, flag.CommandLine), request.Args)
-	if err == nil && job.Setup != nil {
-		err = job.Setup()
-	}
-	if err != nil {
-		return spec.Shape{}, spec.ErrBadRequest.Errorf("%v", err)
-	}
-	if job.Map.check != nil {
-		err = job.Map.check()
-	}
-	if err != nil {
-		return spec.Shape{}, err
-	}
-	return spec.Shape{MapOnly: job.MapOnly, TotalOrder: job.TotalOrder, Combines: job.Combine != nil}, nil
+// Program is the job and its earlier stages as the engine runs them. It is for
+// package mrtest; a job calls [Main].
+func (j Job[K, V]) Program(probe *probe.Probe) worker.Program {
+	p := &program{}
+	p.add(&j, probe)
+	return p
 }
 
-func (j Job[K, V]) checkOutput() error {
-	key, value := reflect.TypeFor[K](), reflect.TypeFor[V]()
-	if j.Reduce.run != nil {
-		key, value = j.Reduce.key, j.Reduce.value
-	}
-	return cmp.Or(checkType(key), checkType(value), j.Output.check(key, value))
+// stagePlan is a Job, whatever its types.
+type stagePlan interface {
+	// earlier lists the stages that it reads.
+	earlier() []stagePlan
+	newStage(index int, probe *probe.Probe) stage
 }
 
-func setFlags(flags *flag.FlagSet, args []string) error {
-	flags.Init(flags.Name(), flag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	flags.Usage = func() {}
-	if err := flags.Parse(args); err != nil {
-		var known []string
-		flags.VisitAll(func(f *flag.Flag) { known = append(known, "--"+f.Name) })
+// stage runs the tasks of one stagePlan.
+type stage interface {
+	flags() *flag.FlagSet
+	// configure runs once the flags are set. indexOf gives an earlier stage's place.
+	configure(indexOf func(stagePlan) int) (spec.Shape, error)
+	Shuffling(*worker.TaskContext) worker.Shuffling
+	Map(*worker.MapTask) error
+	Reduce(*worker.ReduceTask) error
+}
+
+// program is a pipeline, which may be of one stage, as a worker.Program.
+type program struct {
+	plans  []stagePlan
+	stages []stage
+}
+
+// add puts a stage after those that it reads. One that several read runs once.
+func (p *program) add(plan stagePlan, probe *probe.Probe) {
+	if p.indexOf(plan) >= 0 {
+		return
+	}
+	for _, earlier := range plan.earlier() {
+		p.add(earlier, probe)
+	}
+	p.plans, p.stages = append(p.plans, plan), append(p.stages, plan.newStage(len(p.stages), probe))
+}
+
+func (p *program) indexOf(plan stagePlan) int { return slices.Index(p.plans, plan) }
+
+func (p *program) Configure(job *spec.Job) ([]spec.Shape, error) {
+	if err := p.setFlags(job.Args); err != nil {
+		return nil, spec.ErrBadRequest.Errorf("%v", err)
+	}
+	shapes := make([]spec.Shape, len(p.stages))
+	for i, stage := range p.stages {
+		var err error
+		if shapes[i], err = stage.configure(p.indexOf); err != nil {
+			if len(p.stages) > 1 {
+				err = fmt.Errorf("stage %d of %d: %w", i+1, len(p.stages), err)
+			}
+			return nil, err
+		}
+	}
+	return shapes, nil
+}
+
+// setFlags parses the flags of all stages as one set.
+func (p *program) setFlags(args []string) error {
+	all := flag.NewFlagSet("job", flag.ContinueOnError)
+	all.SetOutput(io.Discard)
+	var sets []*flag.FlagSet
+	var known []string
+	for _, stage := range p.stages {
+		if !slices.Contains(sets, stage.flags()) {
+			sets = append(sets, stage.flags())
+		}
+	}
+	for _, set := range sets {
+		set.VisitAll(func(f *flag.Flag) {
+			if all.Lookup(f.Name) != nil || strings.HasPrefix(f.Name, "test.") {
+				return
+			}
+			define := all.Func
+			if value, isKnown := f.Value.(interface{ IsBoolFlag() bool }); isKnown && value.IsBoolFlag() {
+				define = all.BoolFunc
+			}
+			define(f.Name, f.Usage, func(text string) error { return setInAll(sets, f.Name, text) })
+			known = append(known, "--"+f.Name)
+		})
+	}
+	if err := all.Parse(args); err != nil {
 		return fmt.Errorf("%w (this job's own flags: %s)", err, cmp.Or(strings.Join(known, ", "), "none"))
 	}
-	if flags.NArg() > 0 {
-		return fmt.Errorf("%q follows a flag that takes no value; write such a flag as --name=true", flags.Arg(0))
+	if all.NArg() > 0 {
+		return fmt.Errorf("%q follows a flag that takes no value; write such a flag as --name=true", all.Arg(0))
 	}
 	return nil
 }
 
-func (p *program[K, V]) Shuffling(*worker.TaskContext) worker.Shuffling {
-	if p.job.Combine == nil {
-		return worker.Shuffling{}
+func setInAll(sets []*flag.FlagSet, name, text string) (err error) {
+	for _, set := range sets {
+		if set.Lookup(name) != nil {
+			err = cmp.Or(err, set.Set(name, text))
+		}
 	}
-	return worker.Shuffling{Combine: newCombiner(p.job.Combine), UsesTable: true}
+	return err
 }
 
-func (p *program[K, V]) Map(task *worker.MapTask) error {
-	out := newMapEmitter[K](task, p.job.Combine, p.job.Output)
-	in := &input{task: task, maxRecordBytes: task.MaxRecordBytes}
-	err := task.EachSection(func(_ spec.Piece, section format.Section) error {
-		in.section, in.left = section, task.RecordsPerSection
-		err := p.job.Map.read(in, out)
-		task.Counters.Add(spec.MapInputRecords, task.RecordsPerSection-in.left)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return out.finish(task.Counters, spec.MapOutputRecords)
+func (p *program) Shuffling(task *worker.TaskContext) worker.Shuffling {
+	return p.stages[task.Job.Stage].Shuffling(task)
 }
 
-func (p *program[K, V]) Reduce(task *worker.ReduceTask) error {
-	in := newGroups[K](task.Input, p.job.Combine)
-	if p.job.Reduce.run != nil {
-		return p.job.Reduce.run(in, task, p.job.Output)
-	}
-	return writeUnreduced(in, task, p.job.Output)
-}
+func (p *program) Map(task *worker.MapTask) error { return p.stages[task.Job.Stage].Map(task) }
+
+func (p *program) Reduce(task *worker.ReduceTask) error { return p.stages[task.Job.Stage].Reduce(task) }

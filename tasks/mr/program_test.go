@@ -2,9 +2,9 @@ package mr
 
 import (
 	"fmt"
+	"io"
 	"iter"
 	"maps"
-	"math"
 	"os"
 	"runtime"
 	"slices"
@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/mrnode/mrnode/shuffle"
-	"github.com/mrnode/mrnode/tasks/format"
+	"github.com/mrnode/mrnode/store/fsys"
 	"github.com/mrnode/mrnode/tasks/spec"
 	"github.com/mrnode/mrnode/tasks/worker"
 )
@@ -21,33 +21,26 @@ import (
 // it, with the number of allocations that the map made.
 func runMap[K, V any](t *testing.T, job Job[K, V], text string, memoryBytes int) (*groups[K, V], uint64) {
 	t.Helper()
-	p := &program[K, V]{job: job}
-	config := shuffle.Config{Dir: t.TempDir(), MergeFactor: 100, MergeBytes: 1 << 24, SpillFraction: 0.8, Combine: p.Shuffling(nil).Combine}
-	task := &worker.MapTask{
-		EachSection: func(read func(spec.Piece, format.Section) error) error {
-			return read(spec.Piece{}, format.Section{Name: "text", Data: strings.NewReader(text), Size: int64(len(text)), End: int64(len(text))})
-		},
-		RecordsPerSection: math.MaxInt64,
-		Sorter:            shuffle.NewSorter(config, make([]byte, memoryBytes), 1, shuffle.ByHash(1)),
-		TableMemory:       make([]byte, memoryBytes),
-		TaskContext:       &worker.TaskContext{Pulse: &worker.Pulse{}, Job: &spec.Job{}, Counters: spec.Counters{}},
+	direct := worker.Direct{
+		Program: job.Program(nil), Dir: t.TempDir(), Memory: make([]byte, 2*memoryBytes),
+		Job:  spec.Job{Request: spec.Request{Settings: spec.Settings{Reducers: 1, Codec: "none"}.WithDefaults()}},
+		Open: func(spec.Piece) io.ReaderAt { return strings.NewReader(text) },
 	}
+	size := int64(len(text))
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	if err := p.Map(task); err != nil {
-		t.Fatal(err)
-	}
-	output, _, err := task.Sorter.Finish()
+	result, err := direct.Map(0, spec.Split{Pieces: []spec.Piece{{File: fsys.Entry{Path: "text", Size: size}, End: size}}})
 	runtime.ReadMemStats(&after)
 	if err != nil {
 		t.Fatal(err)
 	}
-	file, err := os.Open(output.Path)
+	file, err := os.Open(result.MapOutput.Path)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = file.Close() })
-	return newGroups[K](shuffle.ReadSpan(file, output.Index[0]), job.Combine), after.Mallocs - before.Mallocs
+	task := &worker.ReduceTask{TaskContext: &worker.TaskContext{Pulse: &worker.Pulse{}}, Input: shuffle.ReadSpan(file, result.MapOutput.Index[0])}
+	return newGroups[K](task, job.Combine, false), after.Mallocs - before.Mallocs
 }
 
 func numberedLines(count, keys int) string {

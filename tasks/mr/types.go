@@ -32,10 +32,10 @@ func checkType(t reflect.Type) error {
 // unsupportedPart names the first part of a type that cannot be encoded, if there is one.
 func unsupportedPart(t reflect.Type, outer []reflect.Type) string {
 	switch {
-	case reflect.PointerTo(t).Implements(reflect.TypeFor[opaque]()):
-		return ""
 	case slices.Contains(outer, t):
 		return fmt.Sprintf("the %v that holds itself", t)
+	case reflect.PointerTo(t).Implements(reflect.TypeFor[opaque]()):
+		return ""
 	}
 	return unsupportedInside(t, outer)
 }

@@ -43,10 +43,10 @@ func (p *program) newTask(context *worker.TaskContext, counters spec.Counters) *
 	return t
 }
 
-func (p *program) Configure(job *spec.Job) (spec.Shape, error) {
+func (p *program) Configure(job *spec.Job) ([]spec.Shape, error) {
 	in := interpreter{properties: decodeProperties(job.Args)}
 	p.plan = in.makePlan()
-	return spec.Shape{MapOnly: p.plan.reducer == nil, Combines: p.plan.combiner != nil, RunsCommands: true}, in.err
+	return []spec.Shape{{MapOnly: p.plan.reducer == nil, Combines: p.plan.combiner != nil, RunsCommands: true}}, in.err
 }
 
 func (p *program) Shuffling(context *worker.TaskContext) worker.Shuffling {

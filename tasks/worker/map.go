@@ -19,9 +19,8 @@ type MapTask struct {
 	RecordsPerSection int64
 	MaxRecordBytes    int
 
-	// Sorter takes the records, or else Output does, in a map-only job.
+	// Sorter takes the records. It is nil in a map-only stage.
 	Sorter *shuffle.Sorter
-	Output *Output
 	// TableMemory is for a shuffle.Aggregator, if the program asked for it.
 	TableMemory []byte
 }
@@ -36,14 +35,10 @@ func (a *attempt) newMapTask() *MapTask {
 	}
 }
 
-func (a *attempt) runMap() error {
-	task := a.newMapTask()
+func (a *attempt) runMap(task *MapTask) error {
 	task.Counters.Add(spec.BytesRead, a.Split.Bytes())
 	if a.Job.MapOnly {
-		return a.writeOutput(func(output *Output) error {
-			task.Output = output
-			return a.program.Map(task)
-		})
+		return a.program.Map(task)
 	}
 	shuffling := a.program.Shuffling(task.TaskContext)
 	output, err := a.mapAndSort(task, shuffling, a.Job.Reducers(), shuffling.partitioner(&a.Job))
@@ -86,8 +81,7 @@ const (
 )
 
 // runSample maps a little of the input, and picks the reducers' bounds from the keys.
-func (a *attempt) runSample() error {
-	task := a.newMapTask()
+func (a *attempt) runSample(task *MapTask) error {
 	task.RecordsPerSection = sampleRecordsPerSection
 	output, err := a.mapAndSort(task, a.program.Shuffling(task.TaskContext), 1, shuffle.ByHash(1))
 	if err != nil {

@@ -126,12 +126,3 @@ func (f *encodedFile) Close() error {
 	}
 	return f.err
 }
-
-// writeOutput gives write the task's part file.
-func (a *attempt) writeOutput(write func(*Output) error) error {
-	file, err := a.files.create(spec.PartName(a.ID.Task), Verbatim)
-	if err != nil {
-		return err
-	}
-	return write(file.(*Output))
-}

@@ -7,8 +7,8 @@ import (
 
 // Program is a job at the level of bytes. A process runs one task at a time.
 type Program interface {
-	// Configure takes the job's flags. It runs once in each process, first.
-	Configure(job *spec.Job) (spec.Shape, error)
+	// Configure takes the job's flags, and returns its stages. It runs once in each process, first.
+	Configure(job *spec.Job) ([]spec.Shape, error)
 	// Shuffling runs before each task of a stage that has reducers.
 	Shuffling(task *TaskContext) Shuffling
 	Map(task *MapTask) error

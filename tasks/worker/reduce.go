@@ -11,29 +11,18 @@ import (
 // ReduceTask is what a Program needs to run one reduce.
 type ReduceTask struct {
 	*TaskContext
-	Input  *shuffle.Merger
-	Output *Output
+	Input *shuffle.Merger
 }
 
 // reduceFetchShare of a reduce's progress is fetching; the rest is its last merge.
 const reduceFetchShare = 0.3
 
 func (a *attempt) runReduce() error {
-	task := &ReduceTask{TaskContext: a.newContext()}
-	shuffling := a.program.Shuffling(task.TaskContext)
-	config, err := a.shuffleConfig(shuffling.Combine)
-	if err != nil {
+	var used []spec.MapOutput
+	err := a.reduceFrom(a.newContext(), func(inbox *shuffle.Inbox) (err error) {
+		used, err = a.fetchAll(inbox)
 		return err
-	}
-	inbox := a.newInbox(config)
-	defer inbox.Close()
-	used, err := a.fetchAll(inbox)
-	if err == nil {
-		err = a.reduce(task, inbox, shuffling.Group)
-	}
-	if err == nil {
-		task.Counters.AddAll(shuffling.CombineCounters)
-	}
+	})
 	// Damage shows only when a block is merged, and by then it is too late to
 	// take that one map again.
 	if damaged := (*shuffle.MapOutputError)(nil); errors.As(err, &damaged) {
@@ -48,7 +37,17 @@ func (a *attempt) runReduce() error {
 	return err
 }
 
-func (a *attempt) reduce(task *ReduceTask, inbox *shuffle.Inbox, group shuffle.Grouper) error {
+func (a *attempt) reduceFrom(task *TaskContext, fetch func(*shuffle.Inbox) error) error {
+	shuffling := a.program.Shuffling(task)
+	config, err := a.shuffleConfig(shuffling.Combine)
+	if err != nil {
+		return err
+	}
+	inbox := a.newInbox(config)
+	defer inbox.Close()
+	if err := fetch(inbox); err != nil {
+		return err
+	}
 	input, stats, err := inbox.Finish(func(fraction float64) {
 		a.setProgress(reduceFetchShare + (1-reduceFetchShare)*fraction)
 	})
@@ -56,14 +55,10 @@ func (a *attempt) reduce(task *ReduceTask, inbox *shuffle.Inbox, group shuffle.G
 		return err
 	}
 	a.count(stats)
-	input.GroupBy(group)
-	counters := a.result.Counters
-	err = a.writeOutput(func(output *Output) error {
-		task.Input, task.Output = input, output
-		err := a.program.Reduce(task)
-		return cmp.Or(input.Err(), err)
-	})
-	counters.Add(spec.ReduceInputRecords, input.Records())
-	counters.Add(spec.ReduceInputGroups, input.Groups())
-	return err
+	input.GroupBy(shuffling.Group)
+	err = a.program.Reduce(&ReduceTask{TaskContext: task, Input: input})
+	task.Counters.AddAll(shuffling.CombineCounters)
+	task.Counters.Add(spec.ReduceInputRecords, input.Records())
+	task.Counters.Add(spec.ReduceInputGroups, input.Groups())
+	return cmp.Or(input.Err(), err)
 }

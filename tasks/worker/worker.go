@@ -27,7 +27,7 @@ type worker struct {
 	node    *rpc.Client
 	window  []byte
 
-	shape  *spec.Shape
+	stages []spec.Shape
 	memory []byte
 	// takenBytes of memory may have been touched.
 	takenBytes int
@@ -98,20 +98,20 @@ func (a *attempt) run() error {
 	if err := errors.Join(os.Chdir(a.WorkDir), os.Setenv("PWD", a.WorkDir)); err != nil {
 		return err
 	}
-	if a.shape == nil {
+	if a.stages == nil {
 		if err := a.setUp(); err != nil {
 			return err
 		}
 	}
 	switch a.ID.Kind {
 	case spec.Map:
-		return a.runMap()
+		return a.runMap(a.newMapTask())
 	case spec.Reduce:
 		return a.runReduce()
 	case spec.Sample:
-		return a.runSample()
+		return a.runSample(a.newMapTask())
 	default:
-		a.result.Stages = []spec.Shape{*a.shape}
+		a.result.Stages = a.stages
 		return nil
 	}
 }
@@ -121,14 +121,14 @@ func (a *attempt) setUp() error {
 	// collect every few milliseconds.
 	debug.SetGCPercent(400)
 	debug.SetMemoryLimit(a.AllowedBytes)
-	shape, err := a.program.Configure(&a.Job)
+	stages, err := a.program.Configure(&a.Job)
 	if err != nil {
 		return err
 	}
 	if a.memory, err = shuffle.Allocate(a.largestBufferBytes()); err != nil {
 		return err
 	}
-	a.shape = &shape
+	a.stages = stages
 	return nil
 }
 

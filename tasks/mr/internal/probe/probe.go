@@ -1,0 +1,31 @@
+// Package probe is what mrtest may see and change inside a typed job.
+package probe
+
+// Combining is how a run uses the job's combiners.
+type Combining uint8
+
+// The ways of combining.
+const (
+	AsWritten Combining = iota
+	// Never leaves the values to Reduce. A stage with none folds them at its very end.
+	Never
+	// Swapped exchanges the combiner's arguments.
+	Swapped
+)
+
+// Probe belongs to one run of a job.
+type Probe struct {
+	Combining Combining
+	// Record gets each output record as text, whatever its format.
+	Record func(stage int, folder, text string)
+	// Combiners is filled in by the job, by stage.
+	Combiners map[int]Combiner
+}
+
+// Combiner is a job's Combine on encoded values.
+type Combiner struct {
+	// Call keeps the typed result, and encodes it anew at each call of result.
+	Call func(a, b []byte) (result func() []byte)
+	// Key and Value give the text of an encoding.
+	Key, Value func(encoded []byte) string
+}
