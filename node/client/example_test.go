@@ -44,6 +44,41 @@ func Example() {
 	// Output: rose.txt: a rose is a rose
 }
 
+// A driver runs a job on its own output until a counter says that it is done.
+func ExampleJobs_Run() {
+	ctx := context.Background()
+	dir, stop := startNode(ctx)
+	defer stop()
+	c, err := client.Connect(ctx, client.Options{Dir: dir})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer c.Close()
+	if err := c.Upload(ctx, "/rounds/0", strings.NewReader("5\n12\n"), client.PutOptions{}); err != nil {
+		log.Fatal(err)
+	}
+
+	program, err := c.Jobs().Build(ctx, "testdata/halve")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer program.Close()
+	for round, unfinished := 1, int64(1); unfinished > 0; round++ {
+		input, output := fmt.Sprint("/rounds/", round-1), fmt.Sprint("/rounds/", round)
+		// With a key, a driver that is started again passes over the rounds that are done.
+		status, err := c.Jobs().Run(ctx, client.JobRequest{Inputs: []string{input}, Output: output, Key: output}, program)
+		if err != nil {
+			log.Fatal(err)
+		}
+		unfinished = status.Counters["halve"]["unfinished"]
+		fmt.Println(output, "has", unfinished, "unfinished")
+	}
+	// Output:
+	// /rounds/1 has 2 unfinished
+	// /rounds/2 has 1 unfinished
+	// /rounds/3 has 0 unfinished
+}
+
 // startNode stands in for `mrnode start --dir DIR`.
 func startNode(ctx context.Context) (dir string, stop func()) {
 	dir, err := os.MkdirTemp("", "mrnode-example-")
