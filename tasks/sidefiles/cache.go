@@ -61,13 +61,6 @@ func New(files fsys.Reader, limits Limits, newPath func() string) *Cache {
 	return &Cache{files: files, limits: limits, newPath: newPath, copies: map[key]*sharedCopy{}}
 }
 
-// Close removes every copy. Every Set must be closed first.
-func (c *Cache) Close() {
-	for _, shared := range c.copies {
-		_ = RemoveAll(shared.path)
-	}
-}
-
 // acquire returns a copy that is as it was made. The caller releases it.
 func (c *Cache) acquire(ctx context.Context, file spec.SideFile) (*sharedCopy, error) {
 	for ctx.Err() == nil {

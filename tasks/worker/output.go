@@ -118,11 +118,16 @@ type encodedFile struct {
 	err     error
 }
 
+func (f *encodedFile) Write(p []byte) (int, error) {
+	if f.encoded == nil {
+		return 0, closedError(f.file.name)
+	}
+	return f.Writer.Write(p)
+}
+
 func (f *encodedFile) Close() error {
 	if f.encoded != nil {
 		f.err, f.encoded = cmp.Or(f.Flush(), f.encoded.Close(), f.file.Close()), nil
-		// What is written from now on fails, at the latest when the buffer is full.
-		f.Writer = bufio.NewWriterSize(f.file, 1)
 	}
 	return f.err
 }
