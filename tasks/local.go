@@ -99,7 +99,7 @@ func StartLocal(output string, taskLog io.Writer) (*Local, error) {
 		Network: localNetwork{mux.InProcess(ctx)}, Mux: mux,
 		Config: runner.Config{
 			Slots: slots, MemoryBytes: machine.TaskMemoryBytes(), ScratchDirs: []string{filepath.Join(files.WorkDir(), "scratch")},
-			Executable: executable, TaskLog: taskLog, Files: files, Logger: slog.Default(),
+			IsForOneJob: true, Executable: executable, TaskLog: taskLog, Files: files, Logger: slog.Default(),
 		},
 	}})
 	if err != nil {

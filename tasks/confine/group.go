@@ -58,10 +58,10 @@ func (h *Host) Start(path string, args []string, attributes os.ProcAttr, limits 
 			time.Sleep(time.Millisecond * time.Duration(tries))
 		}
 	}
-	if h.cgroups != nil {
-		g.cgroup = h.cgroups.named(fmt.Sprint(cgroupPrefix(h.Tag), serial))
+	if cgroups := h.hierarchy(); cgroups != nil {
+		g.cgroup = cgroups.named(fmt.Sprint(cgroupPrefix(h.Tag), serial))
 		// A sandbox may allow all but the last step, which leaves watching.
-		if g.cgroup.create(limits) != nil || h.cgroups.startIn(g.cgroup, start) != nil {
+		if g.cgroup.create(limits) != nil || cgroups.startIn(g.cgroup, start) != nil {
 			g.cgroup.remove()
 			g.cgroup = nil
 		}

@@ -29,16 +29,10 @@ type guard struct {
 	exited  chan struct{}
 }
 
-// Guard starts the host's guard, unless it is running.
-func (h *Host) Guard() error {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if !canTakeCensus || h.guard != nil && h.guard.isRunning() {
-		return nil
-	}
+func startGuard(tag Tag) (*guard, error) {
 	command := &exec.Cmd{
 		Path: "/proc/self/exe", Args: []string{"mrnode-guard"}, Dir: "/",
-		Env:         []string{guardVariable + "=" + h.Tag.String(), "GOMAXPROCS=1"},
+		Env:         []string{guardVariable + "=" + tag.String(), "GOMAXPROCS=1"},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	// The command keeps the pipe open until Wait returns.
@@ -47,15 +41,14 @@ func (h *Host) Guard() error {
 		err = command.Start()
 	}
 	if err != nil {
-		return fmt.Errorf("start the guard of the tasks' processes: %w", err)
+		return nil, fmt.Errorf("start the guard of the tasks' processes: %w", err)
 	}
 	g := &guard{process: command.Process, exited: make(chan struct{})}
 	go func() {
 		_ = command.Wait()
 		close(g.exited)
 	}()
-	h.guard = g
-	return nil
+	return g, nil
 }
 
 func (g *guard) isRunning() bool {

@@ -26,32 +26,47 @@ func ParseTag(text string) (tag Tag, isTag bool) {
 	return Tag(n), err == nil && Tag(n).String() == text
 }
 
-// Host makes groups. If its process dies, its guard ends them.
+// Host makes groups. Until it is armed it only watches them.
 type Host struct {
-	Tag     Tag
-	cgroups hierarchy
-	serial  atomic.Uint32
-	census  sharedCensus
+	Tag    Tag
+	serial atomic.Uint32
+	census sharedCensus
 
-	mu    sync.Mutex
-	guard *guard
+	mu      sync.Mutex
+	cgroups hierarchy
+	guard   *guard
 }
 
-// NewHost finds out whether it can use cgroups.
-func NewHost() *Host {
-	h := &Host{Tag: Tag(rand.Uint32())}
-	if os.Getenv(SwitchVariable) != "off" {
+// NewHost does no I/O.
+func NewHost() *Host { return &Host{Tag: Tag(rand.Uint32())} }
+
+// Arm turns to cgroups if it can, and starts a guard, which ends the groups if
+// this process dies. Arming again replaces a guard that has died.
+func (h *Host) Arm() (err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !canTakeCensus || h.guard != nil && h.guard.isRunning() {
+		return nil
+	}
+	if h.cgroups == nil && os.Getenv(SwitchVariable) != "off" {
 		h.cgroups = claimHierarchy(h.Tag)
 	}
-	return h
+	h.guard, err = startGuard(h.Tag)
+	return err
+}
+
+func (h *Host) hierarchy() hierarchy {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.cgroups
 }
 
 // Mechanism names how the host limits its groups.
 func (h *Host) Mechanism() string {
-	if h.cgroups == nil {
-		return "watching"
+	if cgroups := h.hierarchy(); cgroups != nil {
+		return cgroups.version()
 	}
-	return h.cgroups.version()
+	return "watching"
 }
 
 // Close leaves nothing behind. Every Group must be closed first.

@@ -96,7 +96,7 @@ func Run(ctx context.Context, options Options) (result Result, err error) {
 	r.slots = max(1, min(cores, int(allBytes/r.MemoryBytes)))
 	children, err := runner.New(runner.Config{
 		Slots: r.slots, MemoryBytes: int64(r.slots) * r.MemoryBytes, ScratchDirs: []string{filepath.Join(local.WorkDir(), "scratch")},
-		Executable: executable, Files: r.files, Logger: slog.Default(),
+		IsForOneJob: true, Executable: executable, Files: r.files, Logger: slog.Default(),
 	})
 	if err != nil {
 		return result, err

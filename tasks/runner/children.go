@@ -29,6 +29,9 @@ func (j *Job) takeChild(ctx context.Context, task *worker.Task) (*child, error) 
 		return c, nil
 	}
 	executable, err := j.executable(ctx, &task.Job)
+	if err == nil && (!r.config.IsForOneJob || task.Job.RunsUsersCode()) {
+		err = r.host.Arm()
+	}
 	if err == nil {
 		c.tempDir = j.newPath("tmp")
 		c.Container, err = container.Start(container.Config{

@@ -25,6 +25,8 @@ type Config struct {
 	ScratchDirs []string
 	// SpareScratchDir, if set, stands in when all of ScratchDirs have failed.
 	SpareScratchDir string
+	// IsForOneJob spares a built-in the start of a guard and of cgroups.
+	IsForOneJob bool
 	// Executable is the program that holds the built-ins.
 	Executable string
 	// TaskLog, if not nil, gets what tasks print.
@@ -60,10 +62,14 @@ func New(config Config) (*Runner, error) {
 	}
 	r := &Runner{config: config, host: confine.NewHost()}
 	r.cache = sidefiles.New(config.Files, sidefiles.DefaultLimits, func() string { return r.newPath(cacheName, "copy") })
-	if err := r.host.Guard(); err != nil {
+	if config.IsForOneJob {
+		return r, nil
+	}
+	if err := r.host.Arm(); err != nil {
 		r.host.Close()
 		return nil, err
 	}
+	config.Logger.Info("tasks are confined", "by", r.host.Mechanism())
 	return r, nil
 }
 

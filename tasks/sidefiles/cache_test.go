@@ -85,7 +85,9 @@ func TestOneContentIsFetchedOnceForAllJobsAndNames(t *testing.T) {
 	var jobs sync.WaitGroup
 	for i := range 8 {
 		name := fmt.Sprint("name", i)
-		jobs.Go(func() { b.job(b.finds(name+"/a", "text"), sideFile(name, true, packed), sideFile("twin", true, packed)) })
+		jobs.Go(func() {
+			b.job(b.finds(name+"/a", "text"), sideFile(name, true, packed), sideFile("twin", true, packed))
+		})
 	}
 	jobs.Wait()
 	b.require(1, 1)

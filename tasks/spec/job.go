@@ -68,6 +68,12 @@ type Submission struct {
 	IsAttached bool
 }
 
+// StreamingName is the one built-in that runs its user's commands.
+const StreamingName = "streaming"
+
+// RunsUsersCode reports whether the job's tasks may do anything at all.
+func (r *Request) RunsUsersCode() bool { return !r.IsBuiltin || r.Name == StreamingName }
+
 // Job is one stage of an accepted request, with every choice made. Each task gets it.
 type Job struct {
 	ID string

@@ -15,7 +15,7 @@ import (
 )
 
 // Name is that of the built-in program which runs every streaming job.
-const Name = "streaming"
+const Name = spec.StreamingName
 
 const (
 	localFileSystem   = "file:"
