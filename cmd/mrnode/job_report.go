@@ -24,6 +24,7 @@ type jobReport struct {
 	countersFile string
 	began        time.Time
 	lastLineAt   time.Time
+	notesTold    int
 }
 
 const progressLineInterval = 5 * time.Second
@@ -35,7 +36,17 @@ func newJobReport(out io.Writer, countersFile string) *jobReport {
 
 const clearLine = "\r\x1b[K"
 
+func (r *jobReport) tellNotes(status spec.Status) {
+	for ; r.notesTold < len(status.Notes); r.notesTold++ {
+		if r.isTerminal {
+			fmt.Fprint(r.out, clearLine)
+		}
+		fmt.Fprintln(r.out, "note:", plainLine(status.Notes[r.notesTold]))
+	}
+}
+
 func (r *jobReport) progress(status spec.Status) {
+	r.tellNotes(status)
 	switch {
 	case r.isTerminal:
 		// Without wrapping, since only the last row of a long line could be cleared.
@@ -83,7 +94,7 @@ func (r *jobReport) finish(status spec.Status, err error) error {
 	if err != nil {
 		return err
 	}
-	if r.countersFile != "" {
+	if r.tellNotes(status); r.countersFile != "" {
 		err = r.writeCounters(status.Counters)
 	}
 	switch status.State {
@@ -111,6 +122,9 @@ func printJob(out io.Writer, status spec.Status) {
 		d.add("leader", "%s, term %d", status.Leader, status.Term)
 	}
 	d.add("tasks", "%s", describePhases(status, percent))
+	for _, note := range status.Notes {
+		d.add("note", "%s", plainLine(note))
+	}
 	if d = append(d, summarize(status, time.Now())...); status.Error != "" {
 		d.add("cause", "%s", status.Error)
 	}

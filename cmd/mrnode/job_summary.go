@@ -126,7 +126,7 @@ func (d *details) addArchive(stageName string, stage spec.Progress) {
 	}
 	// Whether a zstd file was split cannot be told from its name.
 	if codec := archive.Of(slowest.File); codec != nil && codec != archive.Zstd && slowest.Elapsed > max(2*others, others+noticeable) && (maps.Done > 0 || maps.Total == 1) {
-		d.add("note", "%s%s (%s) cannot be split, so one task took %s over it;\nstore it with `mrnode fs put --recompress` to spread it",
+		d.add("slowest", "%s%s (%s) cannot be split, so one task took %s over it;\nstore it with `mrnode fs put --recompress` to spread it",
 			stageName, plainLine(slowest.File), humanize.IBytes(uint64(slowest.Bytes)), roughly(slowest.Elapsed))
 	}
 }

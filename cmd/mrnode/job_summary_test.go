@@ -33,7 +33,7 @@ func TestASummarySaysWhereTheTimeWent(t *testing.T) {
   retries  1 failed, 1 speculative (0 won)
   skew     the largest of 4 partitions is 3.1 times their mean of 100 MiB
            reduce-2: 310 MiB, 9,000,000 records, 24s
-  note     /logs/all.gz (2.0 GiB) cannot be split, so one task took 1m10s over it;
+  slowest  /logs/all.gz (2.0 GiB) cannot be split, so one task took 1m10s over it;
            store it with ` + "`mrnode fs put --recompress`" + ` to spread it
   skipped  3 bad records, set aside in /out/_skipped
 `
@@ -42,7 +42,7 @@ func TestASummarySaysWhereTheTimeWent(t *testing.T) {
 	}
 
 	status.Maps.MeanElapsed = 60 * time.Second
-	if got := summarize(status, time.Time{}).String(); strings.Contains(got, "note") {
+	if got := summarize(status, time.Time{}).String(); strings.Contains(got, "slowest") {
 		t.Errorf("an archive like all the others is blamed:\n%s", got)
 	}
 	queued := spec.Status{State: spec.Queued, Submitted: at(0), Progress: spec.Progress{Waiting: "its turn"}}

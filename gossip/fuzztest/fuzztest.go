@@ -37,11 +37,14 @@ func Seed(f *testing.F, sound []byte) {
 }
 
 // Run fuzzes decode, and fails it for allocating out of proportion.
-func Run(f *testing.F, decode func(t *testing.T, data []byte)) {
+func Run(f *testing.F, decode func(t *testing.T, data []byte)) { RunWithin(f, 0, decode) }
+
+// RunWithin is Run for a decoder that believes a length up to a stated limit.
+func RunWithin(f *testing.F, limitBytes uint64, decode func(t *testing.T, data []byte)) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		before := allocatedBytes()
 		decode(t, data)
-		if used := allocatedBytes() - before; used > fixedBytes+expansion*uint64(len(data)) {
+		if used := allocatedBytes() - before; used > limitBytes+fixedBytes+expansion*uint64(len(data)) {
 			t.Fatalf("%d bytes of input took %d bytes of memory", len(data), used)
 		}
 	})
