@@ -94,7 +94,7 @@ func (r *jobReport) finish(status spec.Status, err error) error {
 	if err != nil {
 		return err
 	}
-	if r.tellNotes(status); r.countersFile != "" {
+	if r.countersFile != "" {
 		err = r.writeCounters(status.Counters)
 	}
 	switch status.State {
@@ -122,9 +122,6 @@ func printJob(out io.Writer, status spec.Status) {
 		d.add("leader", "%s, term %d", status.Leader, status.Term)
 	}
 	d.add("tasks", "%s", describePhases(status, percent))
-	for _, note := range status.Notes {
-		d.add("note", "%s", plainLine(note))
-	}
 	if d = append(d, summarize(status, time.Now())...); status.Error != "" {
 		d.add("cause", "%s", status.Error)
 	}

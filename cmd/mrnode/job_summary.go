@@ -10,7 +10,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/mrnode/mrnode/tasks"
-	"github.com/mrnode/mrnode/tasks/archive"
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
@@ -28,7 +27,10 @@ func summarize(status spec.Status, now time.Time) (d details) {
 			name = fmt.Sprintf("stage %d: ", i+1)
 		}
 		d.addSkew(name, stage)
-		d.addArchive(name, stage)
+		d.addStraggler(name, stage)
+	}
+	for _, note := range status.Notes {
+		d.add("note", "%s", plainLine(note))
 	}
 	if len(status.Avoided) > 0 {
 		d.add("avoided", "%s, for failing tasks that succeeded elsewhere", plainLine(strings.Join(status.Avoided, ", ")))
@@ -117,17 +119,16 @@ func (d *details) addSkew(stageName string, stage spec.Progress) {
 // noticeable is the least delay that is worth a note.
 const noticeable = 2 * time.Second
 
-// addArchive points out a file that cannot be split, if its map took twice as long as the others.
-func (d *details) addArchive(stageName string, stage spec.Progress) {
+// addStraggler points out a map that took twice as long as the others.
+func (d *details) addStraggler(stageName string, stage spec.Progress) {
 	slowest, maps := stage.SlowestMap, stage.Maps
 	others := maps.MeanElapsed
 	if maps.Done == maps.Total {
 		others = (maps.MeanElapsed*time.Duration(maps.Done) - slowest.Elapsed) / time.Duration(max(1, maps.Done-1))
 	}
-	// Whether a zstd file was split cannot be told from its name.
-	if codec := archive.Of(slowest.File); codec != nil && codec != archive.Zstd && slowest.Elapsed > max(2*others, others+noticeable) && (maps.Done > 0 || maps.Total == 1) {
-		d.add("slowest", "%s%s (%s) cannot be split, so one task took %s over it;\nstore it with `mrnode fs put --recompress` to spread it",
-			stageName, plainLine(slowest.File), humanize.IBytes(uint64(slowest.Bytes)), roughly(slowest.Elapsed))
+	if maps.Total > 1 && maps.Done > 0 && slowest.Elapsed > max(2*others, others+noticeable) {
+		d.add("slowest", "%smap-%d took %s, and the others %s; it has %s, from %s",
+			stageName, slowest.Task, roughly(slowest.Elapsed), roughly(others), humanize.IBytes(uint64(slowest.Bytes)), plainLine(slowest.File))
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 
 func TestASummarySaysWhereTheTimeWent(t *testing.T) {
 	at := func(seconds int) time.Time { return time.Unix(1e9+int64(seconds), 0) }
-	status := spec.Status{State: spec.Succeeded, Output: "/out", Stages: 1, Submitted: at(0), Ended: at(95), Progress: spec.Progress{
+	status := spec.Status{State: spec.Succeeded, Output: "/out", Stages: 1, Notes: []string{"all.gz cannot be split"}, Submitted: at(0), Ended: at(95), Progress: spec.Progress{
 		Maps:       spec.Phase{Total: 10, Done: 10, Began: at(1), Ended: at(71), MeanElapsed: 16 * time.Second},
 		Reduces:    spec.Phase{Total: 4, Done: 4, Began: at(9), Ended: at(95)},
 		SlowestMap: spec.SlowMap{File: "/logs/all.gz", Bytes: 2 << 30, Elapsed: 70 * time.Second},
@@ -33,8 +33,8 @@ func TestASummarySaysWhereTheTimeWent(t *testing.T) {
   retries  1 failed, 1 speculative (0 won)
   skew     the largest of 4 partitions is 3.1 times their mean of 100 MiB
            reduce-2: 310 MiB, 9,000,000 records, 24s
-  slowest  /logs/all.gz (2.0 GiB) cannot be split, so one task took 1m10s over it;
-           store it with ` + "`mrnode fs put --recompress`" + ` to spread it
+  slowest  map-0 took 1m10s, and the others 10s; it has 2.0 GiB, from /logs/all.gz
+  note     all.gz cannot be split
   skipped  3 bad records, set aside in /out/_skipped
 `
 	if got := summarize(status, time.Time{}).String(); got != want {
@@ -43,7 +43,7 @@ func TestASummarySaysWhereTheTimeWent(t *testing.T) {
 
 	status.Maps.MeanElapsed = 60 * time.Second
 	if got := summarize(status, time.Time{}).String(); strings.Contains(got, "slowest") {
-		t.Errorf("an archive like all the others is blamed:\n%s", got)
+		t.Errorf("a map like all the others is blamed:\n%s", got)
 	}
 	queued := spec.Status{State: spec.Queued, Submitted: at(0), Progress: spec.Progress{Waiting: "its turn"}}
 	if got := summarize(queued, at(5)).String(); got != "  time     5s\n  waiting  for its turn\n" {

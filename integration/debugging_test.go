@@ -1,0 +1,158 @@
+package integration
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/mrnode/mrnode/node/launch"
+)
+
+func requireMatches(t *testing.T, text string, patterns ...string) {
+	t.Helper()
+	for _, pattern := range patterns {
+		if !regexp.MustCompile("(?m)" + pattern).MatchString(text) {
+			t.Errorf("nothing matches %s in:\n%.3000s", pattern, text)
+		}
+	}
+}
+
+// offered returns the arguments of the command that a failure offers under a label.
+func (r result) offered(label string) []string {
+	r.t.Helper()
+	found := regexp.MustCompile(`(?m)^  ` + label + ` +mrnode (.*)$`).FindStringSubmatch(r.stderr)
+	if r.status != 1 || found == nil {
+		r.t.Fatalf("status %d, and no %s command in:\n%s", r.status, label, r.stderr)
+	}
+	return strings.Fields(found[1])
+}
+
+func (s shell) putText(path, text string) {
+	s.t.Helper()
+	s.withStdin(text).ok("fs", "put", "-f", "-", path)
+}
+
+func TestDebuggingAJob(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, "--slots", "1")
+	// Each case has its own folder on a machine that runs no node.
+	each := func(name string, test func(t *testing.T, user shell, s script)) {
+		t.Run(name, func(t *testing.T) {
+			user := c.remote(0)
+			user.t, user.dir = t, t.TempDir()
+			test(t, user, newScript(t))
+		})
+	}
+
+	each("a failed map", func(t *testing.T, user shell, s script) {
+		user.putText("/exits", "say \x1b[2Jred\nexit\n")
+		failed := user.run(s.args("/exits", "/out")...)
+		requireMatches(t, failed.stderr, `/exits.* 0.{1,4}17\b`, `on node \S+: .*status 7`, `^  stderr +\\x1b\[2Jred\n +giving up$`)
+		logs := user.ok(failed.offered("logs")...)
+		requireMatches(t, logs, `\A(==> map-0-1\.\d on \S+ <==\n\\x1b\[2Jred\ngiving up\n){4}\z`)
+		id := failed.offered("logs")[2]
+		requireMatches(t, user.ok("job", "status", id), `: failed$`, `^  cause .*status 7`, `^  retries +4 failed`, `^  replay +mrnode job replay `+id+` map-0$`)
+
+		replayed := user.run(failed.offered("replay")...)
+		requireMatches(t, replayed.stderr, `^\\x1b\[2Jred\ngiving up$`, `map-0 failed: .*status 7`)
+		if left, _ := os.ReadDir(user.dir); replayed.status != 1 || len(left) > 0 || strings.Contains(failed.stderr+logs+replayed.stderr, "\x1b") {
+			t.Errorf("the replay ended with %d and left %v, or an escape got through", replayed.status, left)
+		}
+		user.fails(2, "the job has no map-1", "job", "replay", id, "map-1")
+		user.fails(2, "names no task", "job", "logs", id, "7")
+		user.fails(1, "no such job", "job", "logs", "job-none")
+
+		user.ok("fs", "rm", "-skipTrash", "/exits")
+		eventually(t, "the replay misses its input", func() bool {
+			return strings.Contains(user.run(failed.offered("replay")...).stderr, "the input has changed: /exits")
+		})
+	})
+
+	each("a panic", func(t *testing.T, user shell, s script) {
+		user.putText("/panics", "panic\n")
+		failed := user.run(s.args("/panics", "/out", "-D", "mapreduce.map.maxattempts=1")...)
+		requireMatches(t, failed.stderr, `nil map, at .*scriptedjob/main.go:\d+`, `^ +main\.mapLine`)
+		requireMatches(t, user.ok(failed.offered("logs")...), `^goroutine \d+`)
+	})
+
+	each("a failed reduce", func(t *testing.T, user shell, s script) {
+		// Large enough to be streamed, not read whole.
+		text := prose(12_000) + "fail-in-reduce\n"
+		user.putText("/large", text)
+		settings := []string{"--reducers", "3", "--split-size", "128KiB", "-D", "mapreduce.reduce.maxattempts=1"}
+		replay := user.run(s.args(append(settings, "/large", "/out")...)...).offered("replay")
+		// The job's version of the file is still what counts.
+		user.withStdin("more\n").ok("fs", "appendToFile", "-", "/large")
+		requireMatches(t, user.run(replay...).stderr, `reduce-\d failed: key "fail-in-reduce": a key that I cannot add up`)
+
+		s.release("reduce")
+		user.ok(append(replay, "--program", s.binary, "--output", "fixed")...)
+		user.putText("/same", text)
+		summary := user.run(s.args(append(settings, "/same", "/whole")...)...)
+		requireMatches(t, summary.stderr, ` succeeded: `, `^  time +\S+: \S+ to start, \S+ map, \S+ reduce$`, `^  maps +\d+ data-local`, `^  shuffle .* spills`, `^  skew +the largest of 3 partitions`)
+		part := "part-0000" + strings.TrimPrefix(replay[3], "reduce-")
+		requireTree(t, user.dir+"/fixed", tree{part: user.ok("fs", "cat", "/whole/"+part)})
+		user.fails(1, "cannot be replayed", "job", "replay", strings.Fields(summary.stderr[strings.LastIndex(summary.stderr, "job-"):])[0], "map-0")
+
+		user.ok("job", "replay", replay[2], "map-0")
+		user.ok("job", "replay", replay[2], "map-0")
+		requireMatches(t, readTree(t, user.dir)["replay-map-0.2/map-output"], `^2\t"w+[0-9a-f]+ .*"\t".*"$`)
+	})
+
+	each("a local job", func(t *testing.T, user shell, s script) {
+		writeTree(t, user.dir, tree{"in": "say hello\nfail-in-reduce\n"})
+		replay := user.run(s.args("--local", "in", "out")...).offered("replay")
+		requireTree(t, user.dir, tree{"in": "say hello\nfail-in-reduce\n"})
+		requireMatches(t, user.run(replay...).stderr, `a key that I cannot add up`)
+		writeTree(t, user.dir, tree{"in": "say other\nfail-in-reduce\nmore"})
+		requireMatches(t, user.run("job", "replay", "--local", replay[3], "map-0").stderr, `input has changed.*/in$`, `^other$`, `^map-0 succeeded`)
+	})
+
+	each("logs", func(t *testing.T, user shell, s script) {
+		user.putText("/quiet", "a\n")
+		quiet := user.submit(s.args("/quiet", "/quiet-out")...)
+		user.ok("job", "wait", quiet)
+		requireMatches(t, user.run("job", "logs", quiet).stderr, `\Anothing has been printed\n\z`)
+
+		// More maps than children, and one of them far over the cap.
+		const maps = 5
+		var text, want string
+		for i := range maps {
+			text += fmt.Sprintf("say map %d\n", i)
+			want += fmt.Sprintf(`==> map-%d-\S+ on \S+ <==\nmap %[1]d\n`, i)
+		}
+		user.putText("/talks", text)
+		talks := user.submit(s.args("/talks", "/talks-out", "--split-size", "10", "-D", "mapreduce.map.speculative=false")...)
+		user.ok("job", "wait", talks)
+		requireMatches(t, c.via(2).ok("job", "logs", talks), `\A`+want+`\z`)
+
+		user.putText("/loud", "say first\n"+strings.Repeat("say "+strings.Repeat("x", 999)+"\n", 900)+"say last\nwait\n")
+		loud := user.submit(s.args("/loud", "/loud-out", "--split-size", "8MiB", "-D", "mapreduce.map.speculative=false")...)
+		waiter := s.awaitWaiter("map")
+		var live string
+		eventually(t, "a running task's log is there", func() bool {
+			live = user.ok("job", "logs", loud, "map-0")
+			return strings.HasSuffix(live, "\nlast\n")
+		})
+		if requireMatches(t, live, `<==\nfirst$`, `^\[\d+ bytes are left out here\]$`); len(live) > 513<<10 {
+			t.Errorf("the log has %d bytes", len(live))
+		}
+		s.release("map")
+		user.ok("job", "wait", loud)
+
+		holder := c.indexOf(func(n *launch.Node) bool { return n.Pid() == waiter.nodePid })
+		c.Nodes[holder].Kill()
+		other := c.via((holder + 1) % 3)
+		other.t = t
+		requireMatches(t, other.run("job", "logs", loud).stderr, `^node `+c.Nodes[holder].Name+` is away`)
+		c.restart(holder)
+		eventually(t, "the log is back", func() bool { return other.ok("job", "logs", loud) == live })
+		for _, node := range c.Nodes {
+			if _, err := os.Stat(node.Dir + "/logs/" + quiet); err == nil {
+				t.Errorf("%s keeps logs of a job that printed nothing", node.Name)
+			}
+		}
+	})
+}
