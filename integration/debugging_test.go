@@ -101,6 +101,18 @@ func TestDebuggingAJob(t *testing.T) {
 		requireMatches(t, readTree(t, user.dir)["replay-map-0.2/map-output"], `^2\t"w+[0-9a-f]+ .*"\t".*"$`)
 	})
 
+	each("a streaming job", func(t *testing.T, user shell, _ script) {
+		user.putText("/words", "b\na\nb\n")
+		writeTree(t, user.dir, tree{"reduce.sh": "#!/bin/sh\necho \"no $GREETING\" >&2\nkill -SEGV $$\n", "new/reduce.sh": "#!/bin/sh\ncut -f1 | uniq\n"})
+		failed := user.run("streaming", "-D", "mapreduce.reduce.maxattempts=1", "-files", "reduce.sh", "-cmdenv", "GREETING=luck",
+			"-input", "/words", "-output", "/out", "-mapper", "cat", "-reducer", "reduce.sh")
+		requireMatches(t, failed.stderr, `SIGSEGV`, `^  stderr +no luck$`)
+		check(t, os.Remove(user.dir+"/reduce.sh"))
+		requireMatches(t, user.run(failed.offered("replay")...).stderr, `^no luck$`, `reduce-0 failed: .*SIGSEGV`)
+		user.ok(append(failed.offered("replay"), "--file", "new/reduce.sh")...)
+		requireTree(t, user.dir+"/replay-reduce-0", tree{"part-00000": "a\t\nb\t\n"})
+	})
+
 	each("a local job", func(t *testing.T, user shell, s script) {
 		writeTree(t, user.dir, tree{"in": "say hello\nfail-in-reduce\n"})
 		replay := user.run(s.args("--local", "in", "out")...).offered("replay")

@@ -99,3 +99,40 @@ func FuzzFetches(f *testing.F) {
 		}
 	})
 }
+
+func FuzzRecordFiles(f *testing.F) {
+	file := func(block []byte) []byte {
+		var stored bytes.Buffer
+		w := NewRecordFileWriter(&stored, "", codec.None)
+		w.encoded = slices.Concat(w.encoded, w.marker, block)
+		_ = w.Close()
+		return stored.Bytes()
+	}
+	for used := range codec.Zstd + 1 {
+		block, _ := appendBlock(nil, soundRecords(), used)
+		fuzztest.Seed(f, file(block))
+	}
+	for _, raw := range []string{"\x00", "\x01\x01a", "\xff\xff"} {
+		block, _ := appendBlock(nil, []byte(raw), codec.None)
+		f.Add(file(block))
+	}
+	// Both the header and snappy claim a gibibyte.
+	f.Add(file([]byte("\x01\x01\x05\x00\x00\x00\x00\x00\x00\x40checksum\x80\x80\x80\x80\x04")))
+	const inputBytes, zstdRatio = 1 << 10, 1 << 15
+	fuzztest.RunWithin(f, 2*inputBytes*zstdRatio, func(t *testing.T, data []byte) {
+		read := func(size, start int64) error {
+			records, err := OpenRecordFile(bytes.NewReader(data), size, start, size)
+			if err != nil {
+				return err
+			}
+			for records.Next() {
+				_, _ = records.Key(), records.Value()
+			}
+			return records.Err()
+		}
+		size := int64(min(len(data), inputBytes))
+		if _ = read(size, size/2); read(size, 0) == nil && read(size-1, 0) == nil {
+			t.Error("a file passed without its last byte")
+		}
+	})
+}

@@ -155,8 +155,13 @@ func (r *RecordFileReader) Next() bool {
 		}
 		c.block, c.end = block, 0
 	}
-	c.key, c.value, c.end = parseRecord(c.block, c.end)
-	return true
+	if c.end+1 < len(c.block) {
+		if c.key, c.value, c.end = parseRecord(c.block, c.end); c.end <= len(c.block) {
+			return true
+		}
+	}
+	r.current, r.isDone, r.err = cursor{}, true, r.explain(errDamagedBlock)
+	return false
 }
 
 // nextBlock checks the frame after the range's last too, so no cut or damage

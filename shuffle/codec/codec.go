@@ -62,13 +62,16 @@ func (c Codec) Encode(dst, raw []byte) (int, Codec) {
 	return len(encoded), c
 }
 
+// maxRatios is the most that each format can shrink anything.
+var maxRatios = [...]int{None: 1, Snappy: 22, Gzip: 1032, Zstd: 1 << 15}
+
 var errWrongLength = errors.New("wrong decoded length")
 
 // Decode returns the rawLen bytes that stored holds. It may return stored
 // itself, or use *scratch, which it grows as needed. Each encoding repeats the
 // length, so a damaged rawLen costs no memory.
 func (c Codec) Decode(scratch *[]byte, stored []byte, rawLen int) ([]byte, error) {
-	if c.decodedLen(stored) != rawLen {
+	if c.decodedLen(stored) != rawLen || rawLen > len(stored)*maxRatios[c] {
 		return nil, errWrongLength
 	}
 	if c == None {

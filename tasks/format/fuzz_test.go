@@ -28,6 +28,9 @@ func recordsOf(data []byte, open func(Section) (next func() (string, bool), err 
 
 // fuzzCuts demands that a file cut in two gives the records of the whole, or an error.
 func fuzzCuts(f *testing.F, sound string, open func(Section) (func() (string, bool), func() error)) {
+	if records, err := recordsOf([]byte(sound), open, 0); len(records) < 3 {
+		f.Fatalf("the sound sample gave %q: %v", records, err)
+	}
 	fuzztest.Seed(f, []byte(sound))
 	fuzztest.Run(f, func(t *testing.T, data []byte) {
 		if len(data) < 2 {
@@ -50,7 +53,7 @@ func FuzzLines(f *testing.F) {
 
 func FuzzCSV(f *testing.F) {
 	fuzzCuts(f, "name,n\r\n\"a \"\"b\"\"\nc\",1\nd,2\n\"\",3", func(s Section) (func() (string, bool), func() error) {
-		rows := NewCSV(s, fuzzRecordBytes, CSVOptions{})
+		rows := NewCSV(s, fuzzRecordBytes, CSVOptions{Columns: []string{"name", "n"}})
 		return func() (string, bool) {
 			row, ok := rows.Next()
 			return strings.Join(row, "\x00"), ok

@@ -72,7 +72,10 @@ func arrayCoder(t reflect.Type, role role, d *decoder) coder {
 	if t.Elem().Kind() == reflect.Uint8 { // a hash or an id
 		return coder{
 			put: func(dst []byte, at unsafe.Pointer) []byte { return append(dst, unsafe.Slice((*byte)(at), end)...) },
-			get: func(src []byte, at unsafe.Pointer) []byte { return src[copy(unsafe.Slice((*byte)(at), end), src):] },
+			get: func(src []byte, at unsafe.Pointer) []byte {
+				copy(unsafe.Slice((*byte)(at), end), src)
+				return src[end:]
+			},
 		}
 	}
 	return coder{

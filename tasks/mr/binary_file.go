@@ -69,8 +69,9 @@ func MapBinary[InK, InV, K, V any](mapRecord func(key InK, value InV, out *Emitt
 			key, value := newCell[InK](asValue), newCell[InV](asValue)
 			for ; in.left > 0 && out.err == nil && records.Next(); in.left-- {
 				out.Alive()
-				key.decode(records.Key())
-				value.decode(records.Value())
+				if !key.decodeUntrusted(records.Key()) || !value.decodeUntrusted(records.Value()) {
+					return fmt.Errorf("%s is damaged: a record is not the %.500s that the file says", section.Name, records.Label)
+				}
 				if err := mapRecord(key.held, value.held, out); err != nil {
 					return fmt.Errorf("%s, key %s: %w", section.Name, key.describe(), err)
 				}

@@ -3,6 +3,7 @@ package mr
 import (
 	"fmt"
 	"reflect"
+	"runtime"
 	"slices"
 	"unsafe"
 )
@@ -56,6 +57,22 @@ func (c *cell[T]) decode(data []byte) {
 	if unsafe.Sizeof(c.held) != 0 {
 		c.coder.get(data, unsafe.Pointer(&c.held))
 	}
+}
+
+// decodeUntrusted is decode for bytes that another program may have written. Coders
+// leave short input to Go's bounds checks, which spares the shuffle a second set.
+func (c *cell[T]) decodeUntrusted(data []byte) (isSound bool) {
+	if unsafe.Sizeof(c.held) == 0 {
+		return len(data) == 0
+	}
+	defer func() {
+		if failure := recover(); failure != nil {
+			if _, isBounds := failure.(runtime.Error); !isBounds {
+				panic(failure)
+			}
+		}
+	}()
+	return len(c.coder.get(slices.Clip(data), unsafe.Pointer(&c.held))) == 0
 }
 
 // describe quotes the start of the held value, for an error.
