@@ -22,9 +22,9 @@ func (l *leader) conclude(ctx context.Context, verdict jobtracker.Verdict) {
 		final := l.record
 		final.Status = l.status(ctx, false)
 		err := l.writeVerdict(ctx, final, verdict)
-		// With the catalog up, an outage is one of the nodes that hold the job's files.
+		// A pipeline also needs the nodes that hold its plan, which may never return.
 		isPassing := errors.Is(err, fsys.ErrConflict) || ctx.Err() != nil || errors.Is(err, context.Canceled) ||
-			errors.Is(err, context.DeadlineExceeded) || spec.IsOutage(err) && (final.isLastStage() || time.Since(began) < spec.OutagePatience)
+			errors.Is(err, context.DeadlineExceeded) || spec.IsOutage(err) && (final.Status.Stages == 1 || time.Since(began) < spec.OutagePatience)
 		switch {
 		case err == nil:
 			return

@@ -75,9 +75,6 @@ func tell[T any](ctx context.Context, peer *rpc.Client, method rpc.Method[T, rpc
 
 // lead runs the job until it is decided, or until this term is over.
 func (l *leader) lead(ctx context.Context) (verdict jobtracker.Verdict, isDecided bool) {
-	if l.record.Plan == nil {
-		return jobtracker.Verdict{Failure: "its submission was cut short; submit it again"}, true
-	}
 	var background sync.WaitGroup
 	defer background.Wait()
 	ctx, cancel := context.WithCancel(ctx)

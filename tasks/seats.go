@@ -47,8 +47,15 @@ func (r record) awaitsSeat() bool {
 }
 
 // advance finds a job a leader, unless it has to wait for a seat in its queue.
-// The job's supervisor repeats it.
+// The job's supervisor repeats it, and so ends a job whose submitting node is gone.
 func (s *Service) advance(ctx context.Context, r record) error {
+	if r.Plan == nil {
+		// Only this version may be given up: a later one can have a plan, and a line to wait in.
+		r.end(spec.Failed)
+		r.Leader, r.Status.Error = "", "its submission was cut short; submit it again"
+		_, err := s.swapRecord(ctx, r)
+		return err
+	}
 	if !r.awaitsSeat() {
 		return s.elect(ctx, r)
 	}

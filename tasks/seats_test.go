@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"testing"
 
@@ -49,5 +50,23 @@ func TestSeatsOfEndedJobsAreTakenBack(t *testing.T) {
 	_ = s.advance(ctx, waiting) // there is no node to lead it
 	if q, err := s.readQueue(ctx, "q"); !slices.Equal(q.seated(), []string{"running", "waiting"}) {
 		t.Errorf("the line is %v (%v)", q.Line, err)
+	}
+}
+
+func TestAStaleViewOfASubmissionStartsAndEndsNothing(t *testing.T) {
+	files, err := localfs.Open(localNode, t.TempDir()+"/out")
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, s := t.Context(), &Service{}
+	s.Files = files
+	stale, _ := s.swapRecord(ctx, record{Status: spec.Status{ID: "job", State: spec.Queued}, NeedsSeat: true})
+	planned := stale
+	planned.Plan = &fsys.Entry{}
+	if _, err := s.swapRecord(ctx, planned); err != nil {
+		t.Fatal(err)
+	}
+	if err := s.advance(ctx, stale); !errors.Is(err, fsys.ErrConflict) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -72,6 +72,10 @@ func (s *Service) submitNew(ctx context.Context, request spec.Request, key fsys.
 	// From here on the job is the cluster's, whatever becomes of its client.
 	if r, err = s.swapRecord(s.ctx, planned); err != nil {
 		s.tracker.End(id)
+		if errors.Is(err, fsys.ErrConflict) {
+			_ = s.Files.Release(s.ctx, id) // or else the store's reaper does
+			return "", fmt.Errorf("job %s was killed, or lost contact with the cluster, while it was being submitted; submit it again", id)
+		}
 		return "", fmt.Errorf("submit job %s: %w", id, err)
 	}
 	// If this fails, the job's supervisor finds it a leader.

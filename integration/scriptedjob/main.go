@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/mrnode/mrnode/tasks/mr"
+	"github.com/mrnode/mrnode/tasks/worker"
 )
 
 var (
@@ -25,6 +26,9 @@ var (
 )
 
 func main() {
+	if name, _ := worker.Role(); name == pipelineName {
+		runPipeline()
+	}
 	mr.Main(mr.Job[string, int]{Map: mr.MapLines(mapLine), Reduce: mr.Reduce(reduce), Setup: setUp})
 }
 
