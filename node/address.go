@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// maxPort leaves room for PORT+1, which is gossip's, and PORT+2, kept for HTTP.
+	// maxPort leaves room for PORT+1, which is gossip's, and PORT+2, which is HTTP's.
 	maxPort = math.MaxUint16 - 2
 	// maxHostBytes is far above real names, and fits gossip's tags.
 	maxHostBytes = 150
@@ -74,7 +74,7 @@ func findAddresses(ctx context.Context, settings Settings, member string) (found
 		ip, err = sourceToward(ctx, member)
 		found.bind = netip.AddrPortFrom(ip, api.DefaultPort)
 	default:
-		found.bind = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), api.DefaultPort)
+		found.bind = netip.AddrPortFrom(loopback, api.DefaultPort)
 	}
 	if err != nil {
 		return found, fmt.Errorf("find the address to listen on: %w; set --listen", err)
@@ -129,7 +129,7 @@ func outwardIP(ctx context.Context, member string) netip.Addr {
 	if ip, err := sourceToward(ctx, member); err == nil && !ip.IsLoopback() {
 		return ip
 	}
-	best := netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	best := loopback
 	interfaces, _ := net.Interfaces()
 	routes, _ := os.ReadFile("/proc/net/route")
 	if route := defaultRoute.FindSubmatch(routes); route != nil {
@@ -157,7 +157,7 @@ func outwardIP(ctx context.Context, member string) netip.Addr {
 func listenError(addr netip.AddrPort, err error) error {
 	switch text := err.Error(); {
 	case strings.Contains(text, syscall.EADDRINUSE.Error()):
-		return fmt.Errorf("%s is in use (a node takes PORT and PORT+1); choose another port with --listen", addr)
+		return fmt.Errorf("%s is in use (a node takes PORT to PORT+2); choose another port with --listen", addr)
 	case strings.Contains(text, syscall.EADDRNOTAVAIL.Error()):
 		return fmt.Errorf("%s is not an address of this machine; choose another with --listen", addr.Addr())
 	}

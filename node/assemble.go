@@ -112,6 +112,9 @@ func (n *Node) takeSecret(config Config) (err error) {
 	if n.secret, err = auth.ParseToken(n.record.Token); err != nil {
 		return err
 	}
+	if user := n.secret.ID().User(); user != "" {
+		return fmt.Errorf("the token of %s cannot join a node; use the cluster's, which `mrnode token` prints on a member", user)
+	}
 	n.record.Token = n.secret.Token()
 	if len(config.Seeds) == 0 || config.Token == "" {
 		return nil
@@ -124,7 +127,7 @@ func (n *Node) takeSecret(config Config) (err error) {
 }
 
 // openCore takes the ports before it writes, as they are the likelier to fail.
-func (n *Node) openCore() error {
+func (n *Node) openCore(ctx context.Context) error {
 	identity, bootID := mesh.Identity(n.record.Identity), rand.Text()
 	n.self = catalog.Member{ID: identity.NodeID(), Name: n.settings.Name, Zone: n.settings.Zone, Addr: n.Addr()}
 
@@ -168,6 +171,10 @@ func (n *Node) openCore() error {
 	}
 	n.onClose(n.gossip.Close)
 	n.mesh.Follow(gossip.Lookout(n.gossip))
+
+	if err := n.listenHTTP(ctx); err != nil {
+		return err
+	}
 
 	if err := n.openStore(); err != nil {
 		return err

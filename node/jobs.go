@@ -1,8 +1,11 @@
 package node
 
 import (
+	"context"
 	"path/filepath"
 
+	"github.com/mrnode/mrnode/gossip/rpc"
+	"github.com/mrnode/mrnode/node/api"
 	"github.com/mrnode/mrnode/node/server"
 	"github.com/mrnode/mrnode/tasks"
 	"github.com/mrnode/mrnode/tasks/joblog"
@@ -33,6 +36,15 @@ func (n *Node) startJobs() error {
 		jobs.Close()
 		return nil
 	})
-	server.HandleJobs(&n.clients, jobs)
+	server.AskActivity.Handle(&n.nodes, func(context.Context, rpc.Empty) (api.Activity, error) {
+		repair := n.store.Repair().Activity()
+		activity := api.Activity{
+			LackingBlocks: repair.LackingBlocks, LackingBytes: repair.LackingBytes,
+			CopiedBlocks: repair.CopiedBlocks, CopiedBytes: repair.CopiedBytes, RepairObstacle: repair.Obstacle,
+		}
+		activity.BusySlots, activity.JobsLed = jobs.Load()
+		return activity, nil
+	})
+	n.server.HandleJobs(&n.clients, jobs)
 	return nil
 }

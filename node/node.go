@@ -7,6 +7,7 @@
 //	node.sock     the client API, for this machine, while the node runs
 //	catalog-v1/   its part of the catalog, and small blocks
 //	logs/         what tasks have printed
+//	http-ca.pem   whom HTTP clients should trust, if the node made its own certificate
 //	ballast       room that is handed to the catalog when the disk is full
 //
 // Each data folder, by default that same directory:
@@ -78,6 +79,8 @@ type Node struct {
 	gossip         *gossip.Agent
 	store          *store.Store
 	server         *server.Server
+	http           httpPort
+	metrics        metrics
 
 	// life ends, with the cause, when the node finds that it must stop or restart.
 	life    context.Context
@@ -120,7 +123,7 @@ func (n *Node) start(ctx context.Context, config Config) error {
 	if err := n.prepare(ctx, config); err != nil {
 		return err
 	}
-	if err := n.openCore(); err != nil {
+	if err := n.openCore(ctx); err != nil {
 		return err
 	}
 	if err := n.enterCluster(ctx); err != nil {
@@ -131,8 +134,9 @@ func (n *Node) start(ctx context.Context, config Config) error {
 
 // openDoors comes last, so that a node that answers clients is ready for them.
 func (n *Node) openDoors(ctx context.Context) error {
-	n.server = &server.Server{Store: n.store, View: n.gossip, Secret: n.secret}
+	n.server = &server.Server{Store: n.store, View: n.gossip, Secret: n.secret, Network: n.mesh}
 	n.server.Register(&n.clients)
+	n.startMetrics()
 	if err := n.startJobs(); err != nil {
 		return err
 	}
@@ -141,6 +145,9 @@ func (n *Node) openDoors(ctx context.Context) error {
 	askStanding.Handle(&n.clients, n.serveStanding)
 	n.watchStanding()
 
+	if err := n.serveHTTP(); err != nil {
+		return err
+	}
 	listener, err := api.Listen(ctx, n.Dir())
 	if err != nil {
 		return fmt.Errorf("cannot make a socket in %s: %w", n.Dir(), err)

@@ -2,6 +2,7 @@ package node
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -29,6 +30,12 @@ type Settings struct {
 	Listen string `json:"listen"`
 	// Advertise is where the others reach Listen, if not at that address.
 	Advertise string `json:"advertise,omitempty"`
+	// HTTP is the HOST[:PORT] of the dashboard, metrics and WebHDFS. The default is
+	// PORT+2 on loopback. Anywhere else it is TLS.
+	HTTP string `json:"http,omitempty"`
+	// HTTPCert and HTTPKey are PEM files. Without them the node makes a certificate.
+	HTTPCert string `json:"http_cert,omitempty"`
+	HTTPKey  string `json:"http_key,omitempty"`
 	// DataDirs hold blocks and scratch, one per disk. The default is the node's directory.
 	DataDirs []string `json:"data,omitempty"`
 	// ReserveBytes is what blocks leave free on each disk. The default is 256 MiB.
@@ -52,10 +59,13 @@ func (s Settings) Check() error {
 			return fmt.Errorf("%s must be at most %d bytes of text without spaces", flag, maxLabelBytes)
 		}
 	}
-	for flag, addr := range map[string]string{"--listen": s.Listen, "--advertise": s.Advertise} {
+	for flag, addr := range map[string]string{"--listen": s.Listen, "--advertise": s.Advertise, "--http": s.HTTP} {
 		if _, _, err := splitAddr(api.WithDefaultPort(addr)); err != nil {
 			return fmt.Errorf("%s: %w", flag, err)
 		}
+	}
+	if (s.HTTPCert == "") != (s.HTTPKey == "") {
+		return errors.New("--http-cert and --http-key go together")
 	}
 	return nil
 }
@@ -67,7 +77,17 @@ func (s Settings) over(saved Settings) (Settings, error) {
 		Listen: cmp.Or(s.Listen, saved.Listen), Advertise: cmp.Or(s.Advertise, saved.Advertise),
 		ReserveBytes: cmp.Or(s.ReserveBytes, saved.ReserveBytes),
 		Slots:        cmp.Or(s.Slots, saved.Slots), MemoryBytes: cmp.Or(s.MemoryBytes, saved.MemoryBytes),
-		Repair: s.Repair.Over(saved.Repair),
+		Repair: s.Repair.Over(saved.Repair), HTTP: cmp.Or(s.HTTP, saved.HTTP),
+	}
+	// A certificate is for an address, so a new --http without one drops it.
+	if s.HTTPCert != "" {
+		var certErr, keyErr error
+		merged.HTTPCert, certErr = filepath.Abs(s.HTTPCert)
+		if merged.HTTPKey, keyErr = filepath.Abs(s.HTTPKey); certErr != nil || keyErr != nil {
+			return merged, cmp.Or(certErr, keyErr)
+		}
+	} else if s.HTTP == "" {
+		merged.HTTPCert, merged.HTTPKey = saved.HTTPCert, saved.HTTPKey
 	}
 	for _, dir := range s.DataDirs {
 		dir, err := filepath.Abs(dir)

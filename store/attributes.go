@@ -17,7 +17,7 @@ const (
 	defaultFolderMode = 0o755
 )
 
-// attributes say whose an entry is. They are recorded, and nothing enforces them.
+// attributes say whose an entry is. They bind the holders of limited tokens.
 type attributes struct {
 	Owner string       `cbor:"4,keyasint,omitempty"`
 	Group string       `cbor:"5,keyasint,omitempty"`
@@ -32,25 +32,6 @@ func (r entryRecord) mode() fs.FileMode {
 		return defaultFolderMode
 	}
 	return defaultFileMode
-}
-
-// newChild returns the attributes of what user creates in this folder. As in
-// HDFS, the group is the folder's.
-func (a attributes) newChild(user string) attributes {
-	return attributes{Owner: cmp.Or(user, a.Owner), Group: a.Group}
-}
-
-type userKey struct{}
-
-// AsUser names the owner of what is created with the context. Without it, a new
-// entry belongs to the owner of its folder.
-func AsUser(ctx context.Context, user string) context.Context {
-	return context.WithValue(ctx, userKey{}, user)
-}
-
-func userOf(ctx context.Context) string {
-	user, _ := ctx.Value(userKey{}).(string)
-	return user
 }
 
 // MaxReplication is HDFS's limit. A cluster of fewer nodes keeps a copy on each.
@@ -68,6 +49,8 @@ type AttributeChange struct {
 	ClearMode, SetMode, SetIfExecutable fs.FileMode
 	// Replication applies to files. Repair adds and drops the copies.
 	Replication int
+	// ModTime is in Unix nanoseconds.
+	ModTime int64
 }
 
 func (c AttributeChange) check() error {
@@ -94,7 +77,11 @@ func (s *Store) SetAttributes(ctx context.Context, names []string, change Attrib
 		if err := t.requireEntry(at, "changed"); err != nil {
 			return err
 		}
+		if err := t.allowChange(at, change); err != nil {
+			return err
+		}
 		record := at.record
+		record.ModTime = cmp.Or(change.ModTime, record.ModTime)
 		record.Owner, record.Group = cmp.Or(change.Owner, record.Owner), cmp.Or(change.Group, record.Group)
 		mode := record.mode()&^change.ClearMode | change.SetMode
 		if at.isFolder() || record.mode()&0o111 != 0 {

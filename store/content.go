@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"slices"
@@ -102,6 +103,7 @@ func (s *Store) openContents(ctx context.Context, by owner, shard catalog.Shard,
 func (t *tree) linkFile(name string, parts []part, options WriteOptions) error {
 	at := t.slot(name)
 	record := entryRecord{ModTime: options.ModTime, attributes: options.attributes, Replication: options.Replication, Origin: options.Origin}
+	record.Mode = cmp.Or(record.Mode, options.Mode)
 	extends := options.Append && at.record != nil
 	if extends {
 		switch record = *at.record; {
@@ -109,6 +111,9 @@ func (t *tree) linkFile(name string, parts []part, options WriteOptions) error {
 			return pathError(t.op, name, ErrIsDir)
 		case len(record.Parts) >= MaxAppends:
 			return pathError(t.op, name, invalid("a file takes at most %d appends; its copy, made with `mrnode fs cp`, takes as many again", MaxAppends))
+		}
+		if err := t.allow(toWrite, at); err != nil {
+			return err
 		}
 		record.ModTime, record.Parts = t.now, slices.Clip(record.Parts)
 	}
@@ -118,9 +123,16 @@ func (t *tree) linkFile(name string, parts []part, options WriteOptions) error {
 		}
 		record.Parts = append(record.Parts, p)
 	}
-	if extends {
+	var err error
+	switch {
+	case extends:
 		t.set(at, &record)
-	} else if err := t.link(at, record, options.Overwrite); err != nil {
+	case options.shortens != nil:
+		err = t.shorten(at, *options.shortens, record)
+	default:
+		err = t.link(at, record, options.Overwrite)
+	}
+	if err != nil {
 		return err
 	}
 	// The check of the versions is what makes publishing lose to abandoning, and to

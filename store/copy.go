@@ -50,7 +50,7 @@ func (s *Store) Copy(ctx context.Context, source, target string, options CopyOpt
 	c.large, ctx = errgroup.WithContext(ctx)
 	c.large.SetLimit(1 + parallelCopies)
 	c.large.Go(func() error {
-		if err := s.walk(ctx, top, func(entry fsys.Entry) error { return c.add(ctx, entry) }); err != nil {
+		if err := s.Walk(ctx, top, func(entry fsys.Entry) error { return c.add(ctx, entry) }); err != nil {
 			return err
 		}
 		return c.flush(ctx)
@@ -58,14 +58,14 @@ func (s *Store) Copy(ctx context.Context, source, target string, options CopyOpt
 	return c.large.Wait()
 }
 
-// walk visits an entry, and then all that is below it.
-func (s *Store) walk(ctx context.Context, top fsys.Entry, visit func(fsys.Entry) error) error {
+// Walk visits an entry, and then all that is below it.
+func (s *Store) Walk(ctx context.Context, top fsys.Entry, visit func(fsys.Entry) error) error {
 	if err := visit(top); err != nil || !top.IsDir {
 		return err
 	}
 	for entry, err := range s.List(ctx, top) {
 		if err == nil {
-			err = s.walk(ctx, entry, visit)
+			err = s.Walk(ctx, entry, visit)
 		}
 		if err != nil {
 			return err

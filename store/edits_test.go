@@ -38,7 +38,7 @@ func (n *testNode) trash(names ...string) {
 
 func (n *testNode) filesBelow(folder string) (paths []string) {
 	n.t.Helper()
-	check(n.t, n.walk(n.t.Context(), must(n.Stat(n.t.Context(), folder))(n.t), func(entry fsys.Entry) error {
+	check(n.t, n.Walk(n.t.Context(), must(n.Stat(n.t.Context(), folder))(n.t), func(entry fsys.Entry) error {
 		if !entry.IsDir {
 			paths = append(paths, entry.Path)
 		}
@@ -133,7 +133,7 @@ func TestAFolderIsRemovedOnlyWhileEmpty(t *testing.T) {
 			func() error { return nodes[1].RemoveEmpty(ctx, dir) },
 			func() error {
 				time.Sleep(time.Duration(round) * 200 * time.Microsecond) // to vary who is first
-				return only(nodes[2].Touch(ctx, []string{dir + "/file"}))
+				return Only(nodes[2].Touch(ctx, []string{dir + "/file"}))
 			})
 		if failures[0] == nil {
 			expectError(t, failures[1], fs.ErrNotExist)
@@ -151,7 +151,7 @@ func TestAppendsAtOnceNeitherMixNorGetLost(t *testing.T) {
 	const pieceBytes = testBlockBytes + 10
 	first := must(nodes[0].put("/log", noise(0, pieceBytes), inSmallBlocks))(t)
 	steps := []func() error{func() error {
-		return only(nodes[0].SetAttributes(ctx, []string{"/log"}, AttributeChange{Replication: 2}))
+		return Only(nodes[0].SetAttributes(ctx, []string{"/log"}, AttributeChange{Replication: 2}))
 	}}
 	for i := range byte(9) {
 		steps = append(steps, func() error {
@@ -226,7 +226,7 @@ func TestTheTrashKeepsEveryVersionForADay(t *testing.T) {
 
 	deepest := strings.Repeat("/x", MaxDepth)
 	check(t, n.Mkdir(ctx, deepest, true))
-	expectError(t, only(n.RemoveEach(ctx, []string{deepest}, RemoveOptions{Recursive: true, ToTrash: true})), fs.ErrInvalid)
+	expectError(t, Only(n.RemoveEach(ctx, []string{deepest}, RemoveOptions{Recursive: true, ToTrash: true})), fs.ErrInvalid)
 	must(n.Stat(ctx, deepest))(t)
 }
 

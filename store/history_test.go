@@ -80,7 +80,7 @@ func (n *testNode) serve(r request) reply {
 	case "rename":
 		return reply{err: n.Rename(ctx, name, contested[r.to])}
 	case "remove", "trash":
-		return reply{err: only(n.RemoveEach(ctx, []string{name}, RemoveOptions{ToTrash: r.verb == "trash"}))}
+		return reply{err: Only(n.RemoveEach(ctx, []string{name}, RemoveOptions{ToTrash: r.verb == "trash"}))}
 	}
 	file, err := n.Stat(ctx, name)
 	if err != nil {

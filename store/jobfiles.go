@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -17,7 +18,7 @@ import (
 // with fs.ErrNotExist if one has already been collected. After any error, some
 // may be held all the same.
 func (s *Store) Hold(ctx context.Context, job string, files []fsys.Entry) error {
-	if err := checkJob(job); err != nil {
+	if err := cmp.Or(checkJob(job), MayRead(ctx, files...)); err != nil {
 		return err
 	}
 	return s.hold(ctx, jobOwner(job), files)
@@ -97,15 +98,7 @@ func (s *Store) Publish(ctx context.Context, publication fsys.Publication) (fsys
 	shard := hashShard(record.Job)
 	version, err := s.change(AsUser(ctx, publication.User), "publish", paths, func(t *tree) error {
 		t.ops = swapOps(record)
-		if old := t.slot(dir); publication.Overwrite && old.isFolder() {
-			if old.parent == nil || inTrash(dir) {
-				return pathError(t.op, dir, invalid("the root and the trash cannot be overwritten"))
-			}
-			if err := t.moveToTrash(old, t.slot(inBin)); err != nil {
-				return err
-			}
-		}
-		if err := t.createFolder(t.slot(dir), shard, entryRecord{}); err != nil {
+		if err := t.createOutput(dir, inBin, publication.Overwrite, shard); err != nil {
 			return err
 		}
 		for name, parts := range files {
@@ -127,6 +120,41 @@ func (s *Store) Publish(ctx context.Context, publication fsys.Publication) (fsys
 		}
 	}
 	return written(record, version, err)
+}
+
+// createOutput plans a job's folder. With overwrite, the old one goes to inBin.
+func (t *tree) createOutput(dir, inBin string, overwrite bool, shard catalog.Shard) error {
+	if old := t.slot(dir); overwrite && old.isFolder() {
+		if old.parent == nil || inTrash(dir) {
+			return pathError(t.op, dir, invalid("the root and the trash cannot be overwritten"))
+		}
+		if err := t.moveToTrash(old, t.slot(inBin)); err != nil {
+			return err
+		}
+	}
+	return t.createFolder(t.slot(dir), shard, entryRecord{})
+}
+
+// MayPublish refuses an output that the modes keep the context's caller from making.
+// One that is merely taken passes, since a submission may attach to its job.
+func (s *Store) MayPublish(ctx context.Context, dir string, overwrite bool) error {
+	dir, err := cleanPath("publish", dir)
+	if err != nil {
+		return err
+	}
+	inBin := path.Join(binAt(callerOf(ctx).user, time.Now()), dir)
+	_, err = s.rehearse(ctx, []string{dir, inBin}, func(t *tree) error {
+		if overwrite {
+			if err := s.allowEmptying(ctx, t.slot(dir)); err != nil {
+				return err
+			}
+		}
+		return t.createOutput(dir, inBin, overwrite, 0)
+	})
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return err
 }
 
 // ensureFolderIn keeps a publication's new folders from drawing more shards

@@ -11,11 +11,20 @@ import (
 // Rename gives a file or a folder another path, in one step whatever its size.
 // The target must not exist, and its folder must.
 func (s *Store) Rename(ctx context.Context, source, target string) error {
+	return s.rename(ctx, source, target, false)
+}
+
+// Replace is Rename, by which a file may also take the place of another.
+func (s *Store) Replace(ctx context.Context, source, target string) error {
+	return s.rename(ctx, source, target, true)
+}
+
+func (s *Store) rename(ctx context.Context, source, target string, overwrite bool) error {
 	target, err := cleanPath("move", target)
 	if err != nil {
 		return err
 	}
-	return only(s.moveEach(ctx, []string{source}, func(string) string { return target }))
+	return Only(s.moveEach(ctx, []string{source}, overwrite, func(string) string { return target }))
 }
 
 // MoveInto moves files and folders into a folder, in one step, and overwrites
@@ -25,19 +34,19 @@ func (s *Store) MoveInto(ctx context.Context, sources []string, folder string) (
 	if err != nil {
 		return nil, err
 	}
-	return s.moveEach(ctx, sources, func(source string) string { return path.Join(folder, path.Base(source)) })
+	return s.moveEach(ctx, sources, false, func(source string) string { return path.Join(folder, path.Base(source)) })
 }
 
-func (s *Store) moveEach(ctx context.Context, sources []string, targetOf func(source string) string) ([]error, error) {
+func (s *Store) moveEach(ctx context.Context, sources []string, overwrite bool, targetOf func(source string) string) ([]error, error) {
 	return s.changeEach(ctx, "move", sources, targetOf, func(t *tree, from *slot) error {
 		to := t.slot(targetOf(from.path))
 		if err := t.requireEntry(from, "moved"); err != nil {
 			return err
 		}
 		switch {
-		case to.record != nil:
+		case to.record != nil && (!overwrite || to == from || to.isFolder() || from.isFolder()):
 			return pathError(t.op, to.path, fs.ErrExist)
-		case to.path == TrashRoot:
+		case to.path == TrashRoot || t.grant != nil && to.parent.path == TrashRoot:
 			return pathError(t.op, to.path, errTrashName)
 		case from.isFolder() && isBelow(to.path, from.path):
 			return pathError(t.op, from.path, invalid("a folder cannot be moved into itself"))
@@ -49,7 +58,7 @@ func (s *Store) moveEach(ctx context.Context, sources []string, targetOf func(so
 	})
 }
 
-// move plans to put an entry in an empty slot, whose missing parents it makes.
+// move plans to put an entry in a slot, whose missing parents it makes.
 //
 // It pins both paths up to the root, so they hold at the moment of the commit.
 // Hence no two moves can form a loop, as each would change an entry that the other
@@ -59,9 +68,18 @@ func (t *tree) move(from, to *slot) error {
 	if _, err := cleanPath(t.op, to.path); err != nil {
 		return err
 	}
-	if err := t.ensureFolder(to.parent); err != nil {
+	if err := t.allowUnlink(from); err != nil {
 		return err
 	}
+	if to.record != nil {
+		if err := t.allowUnlink(to); err != nil {
+			return err
+		}
+	}
+	if err := t.makeWayFor(to); err != nil {
+		return err
+	}
+	t.release(to)
 	t.pin(from.parent)
 	t.pin(to.parent)
 	t.restartStay(to)

@@ -58,6 +58,9 @@ func (s *Store) ListPage(ctx context.Context, dir fsys.Entry, after string) (pag
 	if err != nil || ref.Folder == nil {
 		return nil, false, pathError("list", dir.Path, fsys.ErrNotDir)
 	}
+	if err := callerOf(ctx).may(toRead|toEnter, dir); err != nil {
+		return nil, false, pathError("list", dir.Path, err)
+	}
 	prefix := ref.Folder.entryKey("")
 	answer, err := s.catalog.Read(ctx, prefix.Shard, catalog.Query{
 		Names: []string{ref.Folder.key().Name},
@@ -84,7 +87,16 @@ func (s *Store) ListPage(ctx context.Context, dir fsys.Entry, after string) (pag
 // Mkdir creates a folder. With parents, it also creates those that lead to it,
 // and accepts a folder that exists.
 func (s *Store) Mkdir(ctx context.Context, name string, parents bool) error {
-	return only(s.changeEach(ctx, "mkdir", []string{name}, nil, func(t *tree, at *slot) error {
+	return s.mkdir(ctx, name, parents, attributes{})
+}
+
+// MkdirAll is Mkdir with parents, and with a mode for the last folder if it is new.
+func (s *Store) MkdirAll(ctx context.Context, name string, mode fs.FileMode) error {
+	return s.mkdir(ctx, name, true, attributes{Mode: &mode})
+}
+
+func (s *Store) mkdir(ctx context.Context, name string, parents bool, asked attributes) error {
+	return Only(s.changeEach(ctx, "mkdir", []string{name}, nil, func(t *tree, at *slot) error {
 		switch {
 		case at.isFolder() && parents:
 			return nil
@@ -95,7 +107,7 @@ func (s *Store) Mkdir(ctx context.Context, name string, parents bool) error {
 				return err
 			}
 		}
-		return t.ensureFolder(at)
+		return t.ensureFolderLike(at, entryRecord{attributes: asked})
 	}))
 }
 
@@ -117,6 +129,9 @@ func (s *Store) Touch(ctx context.Context, names []string) ([]error, error) {
 		case len(at.record.Parts) > 0:
 			return pathError(t.op, at.path, ErrNotEmpty.Errorf("Not a zero-length file"))
 		}
+		if err := t.allow(toWrite, at); err != nil {
+			return err
+		}
 		at.record.ModTime = t.now
 		t.set(at, at.record)
 		return nil
@@ -126,7 +141,7 @@ func (s *Store) Touch(ctx context.Context, names []string) ([]error, error) {
 // Remove unlinks a file or, if recursive, a folder with all that is in it. That
 // is one write whatever the size; the space is freed in the background.
 func (s *Store) Remove(ctx context.Context, name string, recursive bool) error {
-	return only(s.RemoveEach(ctx, []string{name}, RemoveOptions{Recursive: recursive}))
+	return Only(s.RemoveEach(ctx, []string{name}, RemoveOptions{Recursive: recursive}))
 }
 
 // RemoveOptions say what may be removed, and how.
@@ -140,17 +155,23 @@ type RemoveOptions struct {
 func (s *Store) RemoveEach(ctx context.Context, names []string, options RemoveOptions) ([]error, error) {
 	var inBin func(name string) string
 	if options.ToTrash {
-		bin := binAt(userOf(ctx), time.Now())
+		bin := binAt(callerOf(ctx).user, time.Now())
 		inBin = func(name string) string { return path.Join(bin, name) }
 	}
 	return s.changeEach(ctx, "remove", names, inBin, func(t *tree, at *slot) error {
 		if err := t.requireEntry(at, "removed"); err != nil {
 			return err
 		}
-		switch {
-		case at.isFolder() && !options.Recursive:
+		if at.isFolder() && !options.Recursive {
 			return pathError(t.op, at.path, ErrIsDir)
-		case options.ToTrash && !inTrash(at.path):
+		}
+		if err := t.allowUnlink(at); err != nil {
+			return err
+		}
+		if err := s.allowEmptying(ctx, at); err != nil {
+			return err
+		}
+		if options.ToTrash && !inTrash(at.path) {
 			return t.moveToTrash(at, t.slot(inBin(at.path)))
 		}
 		t.release(at)
@@ -161,8 +182,11 @@ func (s *Store) RemoveEach(ctx context.Context, names []string, options RemoveOp
 
 // RemoveEmpty removes a folder that holds nothing at that moment.
 func (s *Store) RemoveEmpty(ctx context.Context, name string) error {
-	return only(s.changeEach(ctx, "rmdir", []string{name}, nil, func(t *tree, at *slot) error {
+	return Only(s.changeEach(ctx, "rmdir", []string{name}, nil, func(t *tree, at *slot) error {
 		if err := cmp.Or(t.requireEntry(at, "removed"), t.requireFolder(at)); err != nil {
+			return err
+		}
+		if err := t.allowUnlink(at); err != nil {
 			return err
 		}
 		folder := *at.record.Folder

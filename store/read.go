@@ -37,7 +37,10 @@ func extentsOf(parts []part, start, end int64) (extents []extent) {
 }
 
 // allExtents returns the blocks of all the files, and how many each file has.
-func allExtents(files []fsys.Entry) (all []extent, counts []int, err error) {
+func allExtents(ctx context.Context, files []fsys.Entry) (all []extent, counts []int, err error) {
+	if err := MayRead(ctx, files...); err != nil {
+		return nil, nil, err
+	}
 	for _, file := range files {
 		parts, err := partsOf(file)
 		if err != nil {
@@ -51,7 +54,7 @@ func allExtents(files []fsys.Entry) (all []extent, counts []int, err error) {
 
 // Locate returns each file's blocks in order, with their real holders.
 func (s *Store) Locate(ctx context.Context, files []fsys.Entry) ([][]fsys.Block, error) {
-	extents, counts, err := allExtents(files)
+	extents, counts, err := allExtents(ctx, files)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +79,7 @@ func (s *Store) Locate(ctx context.Context, files []fsys.Entry) ([][]fsys.Block,
 
 // ReadWhole returns the contents of many small files at the cost of few calls.
 func (s *Store) ReadWhole(ctx context.Context, files []fsys.Entry) ([][]byte, error) {
-	extents, counts, err := allExtents(files)
+	extents, counts, err := allExtents(ctx, files)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +118,7 @@ func (s *Store) OpenLocal(_ context.Context, file fsys.Entry, offset int64) (loc
 // bytes or the file have ended. If that version is collected meanwhile, it fails.
 func (s *Store) Read(ctx context.Context, file fsys.Entry, offset, length int64) (io.ReadCloser, error) {
 	parts, err := partsOf(file)
-	if err != nil {
+	if err := cmp.Or(err, MayRead(ctx, file)); err != nil {
 		return nil, err
 	}
 	if offset < 0 || length < 0 {

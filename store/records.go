@@ -28,6 +28,7 @@ const (
 	historyTable = "h"
 	noteTable    = "n"
 	receiptTable = "w"
+	grantTable   = "t"
 )
 
 const idBytes = 16

@@ -17,6 +17,7 @@
 //	"h" job, bits inverted     perishable: the job's summary, the latest first
 //	"n" name                   perishable: a note that jobs share
 //	"w" write                  receiptRecord: which files of a write have landed
+//	"t" token                  Grant, in the shard of its id's hash
 //
 // An owner is a running upload, a job, a time to come, or the entry that links
 // the content. The log entry that drops a content's last claim also declares it dead, and a dead

@@ -45,6 +45,9 @@ func binAt(user string, now time.Time) string {
 }
 
 func (t *tree) moveToTrash(from, to *slot) error {
+	if err := t.allowUnlink(from); err != nil {
+		return err
+	}
 	spare := func(later int) *slot {
 		return t.slot(path.Join(TrashOf(t.user), time.Unix(0, t.now+int64(later)).UTC().Format(spareBinLayout), from.path))
 	}
@@ -131,7 +134,7 @@ const measureTimeout = 2 * time.Second
 
 // explainFull adds to a refusal for lack of space how much is in the trash.
 func (s *Store) explainFull(ctx context.Context, err error) error {
-	if !errors.Is(err, blocks.ErrFull) {
+	if !errors.Is(err, blocks.ErrFull) || GrantOf(ctx) != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, measureTimeout)
@@ -139,7 +142,7 @@ func (s *Store) explainFull(ctx context.Context, err error) error {
 	var bytes uint64
 	trash, walkErr := s.Stat(ctx, TrashRoot)
 	if walkErr == nil {
-		walkErr = s.walk(ctx, trash, func(entry fsys.Entry) error {
+		walkErr = s.Walk(ctx, trash, func(entry fsys.Entry) error {
 			bytes += uint64(entry.Size)
 			return nil
 		})

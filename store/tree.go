@@ -28,6 +28,8 @@ type slot struct {
 	guarded bool
 	// pinned means that the change cannot land once this entry has changed.
 	pinned bool
+	// barred is why the caller may not look here, if so. The slot then seems empty.
+	barred error
 }
 
 func (s *slot) isFolder() bool   { return s.record != nil && s.record.Folder != nil }
@@ -35,8 +37,8 @@ func (s *slot) key() catalog.Key { return s.parent.record.Folder.entryKey(path.B
 
 // tree is what one lookup saw of some paths, and a change planned on it.
 type tree struct {
+	caller
 	op    string // for errors
-	user  string
 	slots map[string]*slot
 	now   int64
 	ops   []catalog.Op
@@ -48,7 +50,7 @@ type tree struct {
 
 // clone copies a tree on which nothing is planned yet.
 func (t *tree) clone() *tree {
-	other := &tree{op: t.op, user: t.user, now: t.now, done: new(big.Int), slots: make(map[string]*slot, len(t.slots))}
+	other := &tree{op: t.op, caller: t.caller, now: t.now, done: new(big.Int), slots: make(map[string]*slot, len(t.slots))}
 	for name, each := range t.slots {
 		other.slots[name] = new(*each)
 	}
@@ -63,7 +65,7 @@ func (t *tree) clone() *tree {
 // lookUp resolves clean paths from the root, one batched read per level.
 func (s *Store) lookUp(ctx context.Context, op string, paths ...string) (*tree, error) {
 	root := &slot{path: "/", record: &entryRecord{Folder: &rootID}, guarded: true}
-	t := &tree{op: op, user: userOf(ctx), slots: map[string]*slot{"/": root}, now: time.Now().UnixNano(), done: new(big.Int)}
+	t := &tree{op: op, caller: callerOf(ctx), slots: map[string]*slot{"/": root}, now: time.Now().UnixNano(), done: new(big.Int)}
 	for _, name := range paths {
 		t.slot(name)
 	}
@@ -75,7 +77,10 @@ func (s *Store) lookUp(ctx context.Context, op string, paths ...string) (*tree, 
 		var reachable []*slot
 		var keys []catalog.Key
 		for _, each := range levels[depth] {
-			if each.parent.isFolder() {
+			if each.barred = each.parent.barred; !each.parent.isFolder() {
+				continue
+			}
+			if each.barred = t.allow(toEnter, each.parent); each.barred == nil {
 				reachable, keys = append(reachable, each), append(keys, each.key())
 			}
 		}
@@ -111,6 +116,9 @@ func (t *tree) existing(name string) (*slot, error) {
 	found := t.slot(name)
 	if found.record != nil {
 		return found, nil
+	}
+	if found.barred != nil {
+		return nil, found.barred
 	}
 	for found.record == nil {
 		found = found.parent
@@ -153,18 +161,36 @@ func (t *tree) link(at *slot, record entryRecord, overwrite bool) error {
 		return pathError(t.op, at.path, fs.ErrExist)
 	case at.isFolder():
 		return pathError(t.op, at.path, ErrIsDir)
+	default:
+		if err := cmp.Or(t.allow(toWrite, at), t.allowUnlink(at)); err != nil {
+			return err
+		}
 	}
 	if at.path == TrashRoot && record.Folder == nil {
 		return pathError(t.op, at.path, errTrashName)
 	}
-	if err := t.ensureFolder(at.parent); err != nil {
+	if err := t.makeWayFor(at); err != nil {
 		return err
 	}
 	record.ModTime = cmp.Or(record.ModTime, t.now)
-	record.attributes = cmp.Or(record.attributes, at.parent.record.newChild(t.user))
+	record.attributes = t.attributesFor(at, record.attributes)
 	t.release(at)
 	t.set(at, &record)
 	return nil
+}
+
+// makeWayFor plans the missing parents of a new entry, if the caller may make it.
+func (t *tree) makeWayFor(at *slot) error {
+	if at.barred != nil {
+		return at.barred
+	}
+	if at.parent.isFolder() {
+		return t.allowCreate(at)
+	}
+	if t.grant != nil && inTrash(at.path) && !isBelow(at.path, TrashOf(t.user)) && at.path != TrashOf(t.user) {
+		return pathError(t.op, at.path, Denied("it is in the trash of another user"))
+	}
+	return t.ensureFolder(at.parent)
 }
 
 // set plans what a slot will hold, if it is unchanged. Nil empties it.
@@ -202,6 +228,9 @@ const maxChangeAttempts = 100
 // change looks the paths up, lets plan fill the tree's ops, and commits them. It
 // starts again if an entry has changed or a folder has gone meanwhile.
 func (s *Store) change(ctx context.Context, op string, paths []string, plan func(*tree) error) (version uint64, err error) {
+	if grant := GrantOf(ctx); grant != nil && grant.IsReadOnly {
+		return 0, ErrReadOnly
+	}
 	for attempt := range maxChangeAttempts {
 		t, err := s.lookUp(ctx, op, paths...)
 		if err == nil {
@@ -250,8 +279,8 @@ func (s *Store) changeEach(ctx context.Context, op string, names []string, relat
 	return refusals, err
 }
 
-// only returns the outcome of a changeEach of one name.
-func only(refusals []error, err error) error {
+// Only returns the outcome of a change of many names that was given one.
+func Only(refusals []error, err error) error {
 	if err != nil {
 		return err
 	}

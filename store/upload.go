@@ -47,6 +47,9 @@ func (t *tree) linkUpload(to destination, parts []part, options WriteOptions) er
 	}
 	t.done.SetBit(t.done, position, 1)
 	if old := t.slot(to.path); to.inBin != "" && old.record != nil && !old.isFolder() {
+		if err := t.allow(toWrite, old); err != nil {
+			return err
+		}
 		if err := t.moveToTrash(old, t.slot(to.inBin)); err != nil {
 			return err
 		}
@@ -64,7 +67,7 @@ type destination struct {
 
 // destinations also returns all the paths that must be looked up for them.
 func destinations(ctx context.Context, options WriteOptions, names ...string) (all []destination, paths []string) {
-	bin := binAt(userOf(ctx), time.Now())
+	bin := binAt(callerOf(ctx).user, time.Now())
 	for i, name := range names {
 		to := destination{path: name, index: i}
 		if paths = append(paths, name); options.ToTrash && options.Overwrite && !options.Append && !inTrash(name) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 
 	"golang.org/x/sync/errgroup"
 
@@ -38,7 +39,12 @@ type WriteOptions struct {
 	// finishes, atomically. That file's replication and block size hold.
 	Append bool
 
+	// Mode, if set, is that of a new file.
+	Mode *fs.FileMode
+
 	attributes attributes
+	// shortens marks the copy that Truncate makes.
+	shortens *prefix
 }
 
 var defaultOptions = WriteOptions{Replication: blocks.DefaultReplication, BlockBytes: DefaultBlockBytes}

@@ -74,6 +74,7 @@ func (s *Service) List(ctx context.Context, latest int) ([]spec.Status, error) {
 			return nil, err
 		}
 	}
+	statuses = slices.DeleteFunc(statuses, func(job spec.Status) bool { return checkOwner(ctx, job) != nil })
 	slices.SortStableFunc(statuses, func(a, b spec.Status) int { return a.Submitted.Compare(b.Submitted) })
 	return statuses, nil
 }

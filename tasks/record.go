@@ -78,7 +78,14 @@ func (s *Service) readRecord(ctx context.Context, job string) (record, error) {
 	if err != nil {
 		return record{}, err
 	}
-	return decodeRecord(stored)
+	r, err := decodeRecord(stored)
+	if err == nil {
+		err = checkOwner(ctx, r.Status)
+	}
+	if err != nil {
+		return record{}, err
+	}
+	return r, nil
 }
 
 type errNoJob struct{}

@@ -93,7 +93,7 @@ func newExpungeCommand(cluster *clusterFlags) *cobra.Command {
 		Example: "  mrnode fs expunge",
 		Args:    takes(0, 0),
 		RunE: cluster.run(func(cmd *cobra.Command, c *client.Client, _ []string) error {
-			trash := client.Trash()
+			trash := c.Trash()
 			if everyones {
 				trash = client.TrashRoot
 			}

@@ -53,7 +53,7 @@ func newLsCommand(cluster *clusterFlags) *cobra.Command {
 		RunE: cluster.run(func(cmd *cobra.Command, c *client.Client, args []string) error {
 			out := bufio.NewWriter(cmd.OutOrStdout())
 			l.out = out
-			err := eachMatch(cmd, c, orHome(args), func(match client.FileInfo) error { return l.list(cmd.Context(), c, match) })
+			err := eachMatch(cmd, c, orHome(c, args), func(match client.FileInfo) error { return l.list(cmd.Context(), c, match) })
 			return cmp.Or(err, out.Flush())
 		}),
 	}

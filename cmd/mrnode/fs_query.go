@@ -150,7 +150,7 @@ func newFindCommand(cluster *clusterFlags) *cobra.Command {
 				}
 				return err
 			}
-			err := eachMatch(cmd, c, orHome(args), func(match client.FileInfo) error {
+			err := eachMatch(cmd, c, orHome(c, args), func(match client.FileInfo) error {
 				if err := visit(match); err != nil || !match.IsDir {
 					return err
 				}

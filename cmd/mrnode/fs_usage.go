@@ -27,9 +27,9 @@ func (s *sizeStyle) size(bytes int64) string {
 }
 
 // orHome gives a command without paths the user's home folder.
-func orHome(paths []string) []string {
+func orHome(c *client.Client, paths []string) []string {
 	if len(paths) == 0 {
-		return []string{client.Abs(".")}
+		return []string{c.Abs(".")}
 	}
 	return paths
 }
@@ -59,7 +59,7 @@ func newDuCommand(cluster *clusterFlags) *cobra.Command {
 				}
 				return nil
 			}
-			err := eachMatch(cmd, c, orHome(args), func(match client.FileInfo) error {
+			err := eachMatch(cmd, c, orHome(c, args), func(match client.FileInfo) error {
 				if summary || !match.IsDir {
 					return printRow(match)
 				}
@@ -93,7 +93,7 @@ func newCountCommand(cluster *clusterFlags) *cobra.Command {
 			if header {
 				fmt.Fprintf(out, countColumns, "DIR_COUNT", "FILE_COUNT", "CONTENT_SIZE", "PATHNAME")
 			}
-			return eachMatch(cmd, c, orHome(args), func(match client.FileInfo) error {
+			return eachMatch(cmd, c, orHome(c, args), func(match client.FileInfo) error {
 				usage, err := c.Usage(cmd.Context(), match)
 				if err == nil {
 					_, err = fmt.Fprintf(out, rowStart+countColumns, style.size(usage.Folders), style.size(usage.Files), style.size(usage.Bytes), match.Path)

@@ -29,6 +29,9 @@ func (f *nodeFlags) addTo(cmd *cobra.Command, defaultListen string) {
 	flags, settings := cmd.Flags(), &f.config.Settings
 	flags.StringVar(&settings.Listen, "listen", "", "listen on `HOST:PORT`, and gossip on PORT+1 (default "+defaultListen+")")
 	flags.StringVar(&settings.Advertise, "advertise", "", "the `HOST[:PORT]` at which others reach this node, if not where it listens")
+	flags.StringVar(&settings.HTTP, "http", "", "serve the dashboard, metrics and WebHDFS on `HOST[:PORT]`, with TLS unless that is loopback (default PORT+2 on loopback)")
+	flags.StringVar(&settings.HTTPCert, "http-cert", "", "a PEM `file` with the certificate for HTTP (default: one that the cluster makes)")
+	flags.StringVar(&settings.HTTPKey, "http-key", "", "a PEM `file` with that certificate's key")
 	flags.StringVar(&settings.Name, "name", "", "a `name` that no other node has (default: the machine's, and the port if not 7070)")
 	flags.StringVar(&settings.Zone, "zone", "", "the rack or `zone`; copies go to different ones (default: the machine)")
 	flags.StringSliceVar(&settings.DataDirs, "data", nil, "`folders` for blocks and scratch, one per disk (default: --dir)")
@@ -137,6 +140,7 @@ func (f *nodeFlags) run(cmd *cobra.Command) (err error) {
 // announce shows the token only on a terminal: a log file would keep it.
 func announce(out io.Writer, n *node.Node) {
 	fmt.Fprintf(out, "Node %s is running at %s, in %s.\n", n.Settings().Name, n.Addr(), n.Dir())
+	fmt.Fprintf(out, "Its dashboard is at %s; `mrnode ui` prints a link that signs you in.\n", n.HTTP())
 	if n.Members() > 1 {
 		return
 	}

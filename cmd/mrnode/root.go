@@ -38,6 +38,7 @@ func newRootCommand() *cobra.Command {
 		newTokenCommand(cluster),
 		newDevCommand(),
 		newChaosCommand(),
+		newUICommand(cluster),
 		newVersionCommand(),
 	)
 	return root

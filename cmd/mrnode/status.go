@@ -46,20 +46,3 @@ func printStatus(out io.Writer, status client.Status) error {
 	}
 	return table.Flush()
 }
-
-func newTokenCommand(cluster *clusterFlags) *cobra.Command {
-	return &cobra.Command{
-		Use:     "token",
-		Short:   "Print the token that admits nodes and clients",
-		Long:    "Print the cluster's token. Whoever has it can join, read, write and run code on every node.",
-		Example: "  mrnode token > token.txt",
-		Args:    takes(0, 0),
-		RunE: cluster.run(func(cmd *cobra.Command, c *client.Client, _ []string) error {
-			token, err := c.Token(cmd.Context())
-			if err == nil {
-				_, err = fmt.Fprintln(cmd.OutOrStdout(), token)
-			}
-			return err
-		}),
-	}
-}

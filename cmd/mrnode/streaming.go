@@ -1,7 +1,6 @@
 package main
 
 import (
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -82,40 +81,49 @@ func parseStreaming(cmd *cobra.Command, args []string) (streaming.Arguments, err
 }
 
 func runStreaming(cmd *cobra.Command, cluster *clusterFlags, flags *runFlags, arguments streaming.Arguments) error {
-	by := streaming.Submitter{User: path.Base(client.Abs(".")), IsLocal: flags.local, Abs: client.Abs}
 	if flags.local {
-		by.Abs = func(name string) string {
+		request, err := streamingRequest(cmd, flags, arguments, streaming.Submitter{User: client.LocalUser(), IsLocal: true, Abs: func(name string) string {
 			absolute, _ := filepath.Abs(name)
 			return absolute
+		}})
+		if err != nil {
+			return err
 		}
+		return runLocally(cmd, flags, request)
 	}
+	return cluster.run(func(cmd *cobra.Command, c *client.Client, _ []string) error {
+		request, err := streamingRequest(cmd, flags, arguments, streaming.Submitter{User: c.User(), Abs: c.Abs})
+		if err == nil && flags.queue == "" {
+			request.Queue, err = existingQueue(cmd, c, request.Queue)
+		}
+		if err != nil {
+			return err
+		}
+		return run(cmd, flags, c.Jobs(), c.Jobs().Platform, request)
+	})(cmd, nil)
+}
+
+func streamingRequest(cmd *cobra.Command, flags *runFlags, arguments streaming.Arguments, by streaming.Submitter) (spec.Request, error) {
 	submission, err := arguments.Submission(by)
 	if err != nil {
-		return err
+		return spec.Request{}, err
 	}
 	for _, notice := range submission.Notices {
 		cmd.PrintErrln(notice)
 	}
-	request := submission.Request
-	if request.Queue != spec.DefaultQueue && flags.queue == "" && !flags.local {
-		if err := cluster.run(keepQueueIfItExists(&request))(cmd, nil); err != nil {
-			return err
-		}
-	}
-	if err := flags.apply(cmd, &request); err != nil {
-		return err
-	}
-	return runJob(cmd, cluster, flags, request)
+	err = flags.apply(cmd, &submission.Request)
+	return submission.Request, err
 }
 
-// keepQueueIfItExists lets a command that names a queue of its old cluster run unchanged.
-func keepQueueIfItExists(request *spec.Request) func(*cobra.Command, *client.Client, []string) error {
-	return func(cmd *cobra.Command, c *client.Client, _ []string) error {
-		queues, err := c.Jobs().Queues(cmd.Context())
-		if err == nil && !slices.ContainsFunc(queues, func(queue client.QueueStatus) bool { return queue.Name == request.Queue }) {
-			cmd.PrintErrf("There is no queue %q, so the job runs in the default one; see `mrnode queue`.\n", request.Queue)
-			request.Queue = spec.DefaultQueue
-		}
-		return err
+// existingQueue lets a command that names a queue of its old cluster run unchanged.
+func existingQueue(cmd *cobra.Command, c *client.Client, name string) (string, error) {
+	if name == "" || name == spec.DefaultQueue {
+		return name, nil
 	}
+	queues, err := c.Jobs().Queues(cmd.Context())
+	if err == nil && !slices.ContainsFunc(queues, func(queue client.QueueStatus) bool { return queue.Name == name }) {
+		cmd.PrintErrf("There is no queue %q, so the job runs in the default one; see `mrnode queue`.\n", name)
+		name = spec.DefaultQueue
+	}
+	return name, err
 }

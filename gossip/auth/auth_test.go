@@ -40,16 +40,19 @@ func TestAdmission(t *testing.T) {
 		binding Binding
 		want    error
 	}{
-		"same secret":        {secret, Binding{1}, nil},
-		"another secret":     {NewSecret(), Binding{1}, ErrWrongToken},
-		"another connection": {secret, Binding{2}, ErrWrongToken},
+		"same secret":                      {secret, Binding{1}, nil},
+		"another secret":                   {NewSecret(), Binding{1}, ErrWrongToken},
+		"a limited token":                  {secret.For(NewTokenID("alice")), Binding{1}, nil},
+		"a limited token as the cluster's": {Secret{key: secret.For(NewTokenID("alice")).key}, Binding{1}, ErrWrongToken},
+		"a limited token as another's":     {Secret{key: secret.For(NewTokenID("alice")).key, id: NewTokenID("bob")}, Binding{1}, ErrWrongToken},
+		"another connection":               {secret, Binding{2}, ErrWrongToken},
 	} {
 		t.Run(name, func(t *testing.T) {
 			near, far := net.Pipe()
 			done := make(chan struct{})
 			go func() {
 				defer close(done)
-				if got, err := secret.Admit(far, Binding{1}, []byte("listener")); !errors.Is(err, c.want) || err == nil && string(got) != "dialer" {
+				if got, id, err := secret.Admit(far, Binding{1}, []byte("listener")); !errors.Is(err, c.want) || err == nil && (string(got) != "dialer" || id != c.secret.ID()) {
 					t.Errorf("Admit: %q, %v", got, err)
 				}
 			}()
@@ -70,12 +73,12 @@ func TestAnEchoIsNoProof(t *testing.T) {
 func TestMalformedGreetingsAreRefused(t *testing.T) {
 	secret := NewSecret()
 	var valid bytes.Buffer
-	if err := send(&valid, []byte("hello"), secret.proof(dialer, Binding{}, []byte("hello"))); err != nil {
+	if err := (message{"", []byte("hello"), secret.proof(dialer, Binding{}, []byte("hello"))}).send(&valid); err != nil {
 		t.Fatal(err)
 	}
 	for name, input := range map[string][]byte{
 		"empty":     nil,
-		"too long":  append([]byte{0xff, 0xff}, make([]byte, 1<<17)...),
+		"too long":  append([]byte{0, 0xff, 0xff}, make([]byte, 1<<17)...),
 		"cut short": valid.Bytes()[:valid.Len()-1],
 		"altered":   bytes.Replace(valid.Bytes(), []byte("hello"), []byte("jello"), 1),
 	} {
@@ -84,7 +87,7 @@ func TestMalformedGreetingsAreRefused(t *testing.T) {
 			io.Reader
 			io.Writer
 		}{bytes.NewReader(input), &answer}
-		if _, err := secret.Admit(conn, Binding{}, []byte("private")); err == nil || strings.Trim(answer.String(), "\x00") != "" {
+		if _, _, err := secret.Admit(conn, Binding{}, []byte("private")); err == nil || strings.Trim(answer.String(), "\x00") != "" {
 			t.Errorf("%s: error %v, answer %q", name, err, answer.Bytes())
 		}
 	}

@@ -12,7 +12,7 @@ func FuzzAdmission(f *testing.F) {
 	_, _ = secret.Prove(dialed, Binding{}, []byte("hello")) // nobody answers
 	fuzztest.Seed(f, dialed.Sent.Bytes())
 	fuzztest.Run(f, func(t *testing.T, data []byte) {
-		if greeting, err := secret.Admit(fuzztest.NewConn(data), Binding{}, nil); err == nil && string(greeting) != "hello" {
+		if greeting, _, err := secret.Admit(fuzztest.NewConn(data), Binding{}, nil); err == nil && string(greeting) != "hello" {
 			t.Errorf("admitted the greeting %q, which nobody has signed", greeting)
 		}
 	})

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 )
 
 // ErrWrongToken means that the two ends of a connection hold different secrets.
@@ -32,29 +33,40 @@ const (
 
 // Prove is the dialer's half of admission. Each end sends a greeting,
 //
-//	+---------------+----------+------------------------------------------+
-//	| length 2 (LE) | greeting | HMAC-SHA256(side, binding, greeting) 32  |
-//	+---------------+----------+------------------------------------------+
+//	+----------+--------------+---------------+----------+-----------------------------------------+
+//	| length 1 | a token's id | length 2 (LE) | greeting | HMAC-SHA256(side, binding, greeting) 32 |
+//	+----------+--------------+---------------+----------+-----------------------------------------+
 //
-// the dialer first. Prove returns the listener's greeting.
+// the dialer first, and both under the key of the dialer's token. Prove returns
+// the listener's greeting.
 func (s Secret) Prove(conn io.ReadWriter, binding Binding, greeting []byte) ([]byte, error) {
-	if err := send(conn, greeting, s.proof(dialer, binding, greeting)); err != nil {
+	if err := (message{s.id, greeting, s.proof(dialer, binding, greeting)}).send(conn); err != nil {
 		return nil, err
 	}
-	return s.receive(conn, listener, binding)
-}
-
-// Admit is the listener's half, and returns the dialer's greeting. A stranger
-// gets an empty greeting and a proof of zeros: a clear refusal that tells nothing.
-func (s Secret) Admit(conn io.ReadWriter, binding Binding, greeting []byte) ([]byte, error) {
-	theirs, err := s.receive(conn, dialer, binding)
-	if errors.Is(err, ErrWrongToken) {
-		_ = send(conn, nil, make([]byte, sha256.Size))
-	}
+	theirs, err := receive(conn)
 	if err != nil {
 		return nil, err
 	}
-	return theirs, send(conn, greeting, s.proof(listener, binding, greeting))
+	if !hmac.Equal(theirs.proof, s.proof(listener, binding, theirs.greeting)) {
+		return nil, ErrWrongToken
+	}
+	return theirs.greeting, nil
+}
+
+// Admit is the listener's half, and returns the dialer's greeting and the id of its
+// token. A stranger gets an empty greeting and a proof of zeros: a clear refusal
+// that tells nothing.
+func (s Secret) Admit(conn io.ReadWriter, binding Binding, greeting []byte) ([]byte, TokenID, error) {
+	theirs, err := receive(conn)
+	if err != nil {
+		return nil, "", err
+	}
+	shared := s.For(theirs.id)
+	if !hmac.Equal(theirs.proof, shared.proof(dialer, binding, theirs.greeting)) {
+		_ = message{proof: make([]byte, sha256.Size)}.send(conn)
+		return nil, "", ErrWrongToken
+	}
+	return theirs.greeting, theirs.id, message{greeting: greeting, proof: shared.proof(listener, binding, greeting)}.send(conn)
 }
 
 func (s Secret) proof(from side, binding Binding, greeting []byte) []byte {
@@ -65,33 +77,36 @@ func (s Secret) proof(from side, binding Binding, greeting []byte) []byte {
 	return mac.Sum(nil)
 }
 
-func send(conn io.Writer, greeting, proof []byte) error {
-	if len(greeting) > MaxGreetingBytes {
-		return tooLong(len(greeting))
+type message struct {
+	id              TokenID
+	greeting, proof []byte
+}
+
+func (m message) send(conn io.Writer) error {
+	if len(m.greeting) > MaxGreetingBytes {
+		return tooLong(len(m.greeting))
 	}
-	message := binary.LittleEndian.AppendUint16(nil, uint16(len(greeting)))
-	_, err := conn.Write(append(append(message, greeting...), proof...))
+	header := binary.LittleEndian.AppendUint16(append([]byte{byte(len(m.id))}, m.id...), uint16(len(m.greeting)))
+	_, err := conn.Write(slices.Concat(header, m.greeting, m.proof))
 	return err
 }
 
-func (s Secret) receive(conn io.Reader, from side, binding Binding) ([]byte, error) {
-	var header [2]byte
-	if _, err := io.ReadFull(conn, header[:]); err != nil {
-		return nil, err
+func receive(conn io.Reader) (message, error) {
+	var idLength [1]byte
+	if _, err := io.ReadFull(conn, idLength[:]); err != nil {
+		return message{}, err
 	}
-	length := int(binary.LittleEndian.Uint16(header[:]))
+	header := make([]byte, int(idLength[0])+2)
+	if _, err := io.ReadFull(conn, header); err != nil {
+		return message{}, err
+	}
+	length := int(binary.LittleEndian.Uint16(header[idLength[0]:]))
 	if length > MaxGreetingBytes {
-		return nil, tooLong(length)
+		return message{}, tooLong(length)
 	}
-	message := make([]byte, length+sha256.Size)
-	if _, err := io.ReadFull(conn, message); err != nil {
-		return nil, err
-	}
-	greeting, proof := message[:length], message[length:]
-	if !hmac.Equal(proof, s.proof(from, binding, greeting)) {
-		return nil, ErrWrongToken
-	}
-	return greeting, nil
+	body := make([]byte, length+sha256.Size)
+	_, err := io.ReadFull(conn, body)
+	return message{id: TokenID(header[:idLength[0]]), greeting: body[:length], proof: body[length:]}, err
 }
 
 func tooLong(length int) error {

@@ -1,7 +1,8 @@
 // Package auth holds the cluster's secret, and proves it without revealing it.
 //
 // A token is the secret as text: "mrnode1_" and 64 hexadecimal digits. Each use
-// has a key of its own, derived from the secret by HKDF.
+// has a key of its own, derived from the secret by HKDF. A limited token is such a
+// key, followed by "_" and the id that it was derived for.
 package auth
 
 import (
@@ -23,7 +24,10 @@ var ErrMalformedToken = errors.New("the token is malformed; copy the whole line 
 
 // Secret admits its holder to one cluster. It is always random, never chosen,
 // because whoever is dialled can test guesses against a proof offline.
-type Secret struct{ key [keyBytes]byte }
+type Secret struct {
+	key [keyBytes]byte
+	id  TokenID
+}
 
 // NewSecret returns the secret of a new cluster.
 func NewSecret() Secret {
@@ -35,21 +39,27 @@ func NewSecret() Secret {
 // ParseToken reads what Token wrote, ignoring white space around it.
 func ParseToken(token string) (Secret, error) {
 	digits, found := strings.CutPrefix(strings.TrimSpace(token), tokenPrefix)
+	digits, id, isLimited := strings.Cut(digits, "_")
 	key, err := hex.DecodeString(digits)
-	if !found || err != nil || len(key) != keyBytes {
+	if !found || err != nil || len(key) != keyBytes || isLimited && !tokenIDPattern.MatchString(id) {
 		return Secret{}, ErrMalformedToken
 	}
-	return Secret{key: [keyBytes]byte(key)}, nil
+	return Secret{key: [keyBytes]byte(key), id: TokenID(id)}, nil
 }
 
 // Token returns the secret as text.
-func (s Secret) Token() string { return tokenPrefix + hex.EncodeToString(s.key[:]) }
+func (s Secret) Token() string {
+	return strings.TrimSuffix(tokenPrefix+hex.EncodeToString(s.key[:])+"_"+string(s.id), "_")
+}
 
 // String keeps the secret out of logs and errors.
 func (s Secret) String() string { return "(secret)" }
 
 // GossipKey returns the key that encrypts gossip.
 func (s Secret) GossipKey() []byte { return s.derive("gossip") }
+
+// AuthorityKey returns the key that signs the nodes' HTTP certificates.
+func (s Secret) AuthorityKey() []byte { return s.derive("certificate authority") }
 
 // ClusterID names the cluster, and is safe to show.
 func (s Secret) ClusterID() string { return hex.EncodeToString(s.derive("cluster id")[:8]) }

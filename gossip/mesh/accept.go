@@ -6,6 +6,7 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/network"
 
+	"github.com/mrnode/mrnode/gossip/auth"
 	"github.com/mrnode/mrnode/gossip/rpc"
 )
 
@@ -40,13 +41,23 @@ func (m *Mesh) serve(l *link) {
 		case <-m.ctx.Done():
 		}
 	}
+	ctx := context.WithValue(m.ctx, linkKey{}, l)
 	for {
 		stream, err := l.session.AcceptStream()
 		if err != nil {
 			return
 		}
-		m.running.Go(func() { mux.Serve(m.ctx, &streamConn{MuxedStream: stream, link: l}) })
+		m.running.Go(func() { mux.Serve(ctx, &streamConn{MuxedStream: stream, link: l}) })
 	}
+}
+
+// TokenOf returns, from a handler's context, the id of the caller's token. It is
+// empty for the cluster's own, and for a caller that did not come through the mesh.
+func TokenOf(ctx context.Context) auth.TokenID {
+	if l, found := ctx.Value(linkKey{}).(*link); found {
+		return l.token
+	}
+	return ""
 }
 
 // track learns from a node that dials in, which is quicker than gossip: it can

@@ -11,6 +11,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/transport"
 
+	"github.com/mrnode/mrnode/gossip/auth"
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/placement"
 )
@@ -21,7 +22,9 @@ type link struct {
 	session  transport.CapableConn
 	peer     placement.NodeID
 	greeting greeting
-	closed   atomic.Bool
+	// token is that with which the other end dialled.
+	token  auth.TokenID
+	closed atomic.Bool
 }
 
 // close never blocks. Closing the session could, as TLS first says goodbye; the

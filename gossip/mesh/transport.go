@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"time"
@@ -122,7 +121,7 @@ const anyPeer peer.ID = "any"
 // upgrade takes over socket, and closes it on failure.
 func (e *endpoint) upgrade(ctx context.Context, socket net.Conn, direction network.Direction) (*link, error) {
 	l := &link{socket: socket}
-	ctx, cancel := context.WithTimeout(context.WithValue(ctx, greetingKey{}, &l.greeting), handshakeTimeout)
+	ctx, cancel := context.WithTimeout(context.WithValue(ctx, linkKey{}, l), handshakeTimeout)
 	defer cancel()
 	unwatch := context.AfterFunc(ctx, l.close)
 
@@ -132,6 +131,9 @@ func (e *endpoint) upgrade(ctx context.Context, socket net.Conn, direction netwo
 	}
 	if !unwatch() {
 		err = ctx.Err()
+	}
+	if err == nil && l.greeting.IsNode && l.token != "" {
+		err = errors.New("a limited token cannot be a node's")
 	}
 	if err == nil && e.self.IsNode && l.greeting.IsNode && l.greeting.Epoch != e.self.Epoch {
 		err = errOtherEpoch
@@ -144,8 +146,8 @@ func (e *endpoint) upgrade(ctx context.Context, socket net.Conn, direction netwo
 	return l, nil
 }
 
-// greetingKey finds, in a handshake's context, where the peer's greeting goes.
-type greetingKey struct{}
+// linkKey finds the link in the context of its handshake, and of its handlers.
+type linkKey struct{}
 
 // admission is libp2p's TLS followed by the proof of the secret. It runs before
 // the multiplexer, so a stranger reaches nothing else.
@@ -160,7 +162,10 @@ func (a *admission) SecureInbound(ctx context.Context, socket net.Conn, _ peer.I
 	if err != nil {
 		return nil, err
 	}
-	return conn, a.exchange(ctx, conn, a.secret.Admit)
+	return conn, a.exchange(ctx, conn, func(l *link, binding auth.Binding) (theirs []byte, err error) {
+		theirs, l.token, err = a.secret.Admit(conn, binding, a.greeting)
+		return theirs, err
+	})
 }
 
 func (a *admission) SecureOutbound(ctx context.Context, socket net.Conn, _ peer.ID) (sec.SecureConn, error) {
@@ -168,10 +173,12 @@ func (a *admission) SecureOutbound(ctx context.Context, socket net.Conn, _ peer.
 	if err != nil {
 		return nil, err
 	}
-	return conn, a.exchange(ctx, conn, a.secret.Prove)
+	return conn, a.exchange(ctx, conn, func(_ *link, binding auth.Binding) ([]byte, error) {
+		return a.secret.Prove(conn, binding, a.greeting)
+	})
 }
 
-func (a *admission) exchange(ctx context.Context, conn sec.SecureConn, half func(io.ReadWriter, auth.Binding, []byte) ([]byte, error)) error {
+func (a *admission) exchange(ctx context.Context, conn sec.SecureConn, half func(*link, auth.Binding) ([]byte, error)) error {
 	encrypted, ok := conn.(interface{ ConnectionState() tls.ConnectionState })
 	if !ok {
 		return errors.New("libp2p hides the state of its TLS connection")
@@ -181,10 +188,11 @@ func (a *admission) exchange(ctx context.Context, conn sec.SecureConn, half func
 	if err != nil {
 		return err
 	}
-	theirs, err := half(conn, auth.Binding(binding), a.greeting)
+	l := ctx.Value(linkKey{}).(*link)
+	theirs, err := half(l, auth.Binding(binding))
 	if err != nil {
 		return err
 	}
-	*ctx.Value(greetingKey{}).(*greeting), err = rpc.Unmarshal[greeting](theirs)
+	l.greeting, err = rpc.Unmarshal[greeting](theirs)
 	return err
 }

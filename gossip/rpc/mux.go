@@ -19,6 +19,9 @@ type (
 // Mux holds the methods that one door serves. The zero value is ready, and
 // methods may be added while it serves.
 type Mux struct {
+	// Guard, if any, is set before the mux serves.
+	Guard Guard
+
 	mu      sync.RWMutex
 	calls   map[string]callHandler
 	streams map[string]streamHandler
@@ -36,18 +39,20 @@ func register[H any](m *Mux, handlers *map[string]H, name string, handler H) {
 	(*handlers)[name] = handler
 }
 
-func lookUp[H any](m *Mux, handlers *map[string]H, payload []byte) (handler H, body []byte, err error) {
+func lookUp[H any](ctx context.Context, m *Mux, handlers *map[string]H, payload []byte) (admitted context.Context, handler H, body []byte, err error) {
 	name, body, err := splitRequest(payload)
 	if err != nil {
-		return handler, nil, err
+		return ctx, handler, nil, err
 	}
 	m.mu.RLock()
-	defer m.mu.RUnlock()
 	handler, found := (*handlers)[name]
+	m.mu.RUnlock()
 	if !found {
-		return handler, nil, fmt.Errorf("%w: %q", ErrNoMethod, name)
+		err = fmt.Errorf("%w: %q", ErrNoMethod, name)
+	} else if m.Guard != nil {
+		ctx, err = m.Guard(ctx, name)
 	}
-	return handler, body, nil
+	return ctx, handler, body, err
 }
 
 // InProcess returns a client that reaches this mux through memory, with no
@@ -93,7 +98,7 @@ func (m *Mux) Serve(ctx context.Context, conn net.Conn) {
 }
 
 func (m *Mux) answerCall(ctx context.Context, w *wire, payload []byte) {
-	handler, body, err := lookUp(m, &m.calls, payload)
+	ctx, handler, body, err := lookUp(ctx, m, &m.calls, payload)
 	if err == nil {
 		body, err = handler(ctx, body)
 	}
@@ -101,7 +106,7 @@ func (m *Mux) answerCall(ctx context.Context, w *wire, payload []byte) {
 }
 
 func (m *Mux) answerStream(ctx context.Context, w *wire, payload []byte) {
-	handler, body, err := lookUp(m, &m.streams, payload)
+	ctx, handler, body, err := lookUp(ctx, m, &m.streams, payload)
 	if err == nil {
 		err = handler(ctx, body, &Stream{ctx: ctx, wire: w})
 	}

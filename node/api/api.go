@@ -31,6 +31,7 @@ type NodeStatus struct {
 
 // Contacts are what a client needs to go on without this node.
 type Contacts struct {
+	// Token is sent only to an administrator, who may have come by the socket.
 	Token string
 	// Addrs are all the members', with those that seem alive first.
 	Addrs []string

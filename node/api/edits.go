@@ -68,4 +68,5 @@ type AttributeChange struct {
 	Owner, Group                        string
 	ClearMode, SetMode, SetIfExecutable fs.FileMode
 	Replication                         int
+	ModTime                             int64
 }

@@ -14,6 +14,8 @@ const (
 	// ListJobs takes how many of the latest jobs to list, beside the unfinished ones.
 	ListJobs rpc.Method[int, []spec.Status] = "job.list"
 	KillJob  rpc.Method[string, rpc.Empty]  = "job.kill"
+	// ListAttempts takes a job's id.
+	ListAttempts rpc.Method[string, []spec.Attempt] = "job.attempts"
 	// GetPlatform says what to build a job for, as in "linux/amd64".
 	GetPlatform rpc.Method[rpc.Empty, string] = "job.platform"
 

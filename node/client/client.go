@@ -7,6 +7,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,6 +39,8 @@ type Client struct {
 	peer   *rpc.Client
 	doors  *doors
 	hangUp func()
+	// user is that of a limited token, or else the one who runs this process.
+	user string
 }
 
 // Connect reaches the cluster. ctx bounds only the connecting.
@@ -77,10 +80,17 @@ func connectRemote(ctx context.Context, nodes, members []string, token string) (
 func enter(ctx context.Context, d *doors) (*Client, error) {
 	life, end := context.WithCancel(context.Background())
 	c := &Client{peer: rpc.NewClient(d.open), doors: d, hangUp: func() { end(); d.close() }}
+	secret, _ := auth.ParseToken(d.token) // a local client has none
+	c.user = cmp.Or(secret.ID().User(), LocalUser())
 	// A node that fails now fails the first request too, with the better message.
-	if _ = d.learn(ctx, c.peer); ctx.Err() != nil {
+	err := d.learn(ctx, c.peer)
+	if ctx.Err() != nil {
 		c.Close()
 		return nil, fmt.Errorf("%w: %w", ErrNoCluster, ctx.Err())
+	}
+	if errors.Is(err, auth.ErrTokenEnded) {
+		c.Close()
+		return nil, err
 	}
 	go d.keepLearning(life, c.peer)
 	return c, nil
@@ -104,17 +114,23 @@ func (c *Client) Close() {
 	c.hangUp()
 }
 
+// User returns the name that owns what this client creates.
+func (c *Client) User() string { return c.user }
+
 // Abs returns the absolute, clean form of a cluster path or pattern.
-func Abs(name string) string {
+func (c *Client) Abs(name string) string {
 	if path.IsAbs(name) {
 		return path.Clean(name)
 	}
-	return path.Join(home(), name)
+	return path.Join("/user", c.user, name)
 }
 
-var home = sync.OnceValue(func() string {
+// LocalUser returns the name of whoever runs this process.
+func LocalUser() string { return localUser() }
+
+var localUser = sync.OnceValue(func() string {
 	if current, err := user.Current(); err == nil {
-		return "/user/" + current.Username
+		return current.Username
 	}
-	return "/user/" + strconv.Itoa(os.Getuid())
+	return strconv.Itoa(os.Getuid())
 })

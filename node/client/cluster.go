@@ -54,9 +54,3 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 	}
 	return status, readError(err)
 }
-
-// Token returns the token that admits nodes and clients to the cluster.
-func (c *Client) Token(ctx context.Context) (string, error) {
-	token, err := api.GetToken.Call(ctx, c.peer, rpc.Empty{})
-	return token, readError(err)
-}

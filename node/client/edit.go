@@ -30,10 +30,10 @@ func editEach[Request any](ctx context.Context, c *Client, method rpc.Method[Req
 		for rest := paths; len(rest) > 0; {
 			batch := rest[:min(len(rest), editBatchPaths)]
 			rest = rest[len(batch):]
-			request := api.PathsRequest{Paths: make([]string, len(batch)), User: userName()}
+			request := api.PathsRequest{Paths: make([]string, len(batch)), User: c.user}
 			for i, name := range batch {
 				if name != "" { // as from an unset variable: it must not mean the home folder
-					request.Paths[i] = Abs(name)
+					request.Paths[i] = c.Abs(name)
 				}
 			}
 			refusals, err := method.Call(ctx, c.peer, build(request))
@@ -102,7 +102,7 @@ const TrashRoot = api.TrashRoot
 
 // Trash returns this user's trash. It has a folder for each hour, below which
 // whatever was removed then keeps its path.
-func Trash() string { return path.Join(TrashRoot, userName()) }
+func (c *Client) Trash() string { return path.Join(TrashRoot, c.user) }
 
 // Touch makes empty files, in folders that exist, or renews their times. It
 // refuses a file that is not empty.
@@ -131,7 +131,7 @@ func (c *Client) move(ctx context.Context, sources []string, target string, into
 		return onPath(target, errEmptyPath)
 	}
 	return errorsOf(editEach(ctx, c, api.Move, sources, func(batch api.PathsRequest) api.MoveRequest {
-		return api.MoveRequest{PathsRequest: batch, Target: Abs(target), Into: into}
+		return api.MoveRequest{PathsRequest: batch, Target: c.Abs(target), Into: into}
 	}))
 }
 
@@ -167,7 +167,7 @@ func (c *Client) Copy(ctx context.Context, sources []string, target string, opti
 		return err
 	}
 	return errorsOf(editEach(ctx, c, api.Copy, sources, func(batch api.PathsRequest) api.CopyRequest {
-		places := api.MoveRequest{PathsRequest: batch, Target: Abs(target), Into: into}
+		places := api.MoveRequest{PathsRequest: batch, Target: c.Abs(target), Into: into}
 		return api.CopyRequest{MoveRequest: places, Overwrite: options.Overwrite, Preserve: options.Preserve}
 	}))
 }
@@ -180,6 +180,8 @@ type AttributeChange struct {
 	ClearMode, SetMode, SetIfExecutable fs.FileMode
 	// Replication applies to files. The cluster adds and drops the copies later.
 	Replication int
+	// ModTime is in Unix nanoseconds.
+	ModTime int64
 }
 
 // SetAttributes changes many entries at the cost of few calls.

@@ -6,7 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"iter"
-	"path"
+	"strings"
 	"time"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
@@ -24,7 +24,7 @@ type FileInfo struct {
 	Replication int
 	// BlockBytes is the size of the file's blocks; zero for a folder.
 	BlockBytes int64
-	// Owner, Group and Mode are recorded, and not enforced. Mode has the
+	// Owner, Group and Mode bind the holders of limited tokens. Mode has the
 	// permissions and the sticky bit, and not the type.
 	Owner, Group string
 	Mode         fs.FileMode
@@ -37,12 +37,9 @@ func newFileInfo(f api.File) FileInfo {
 	}
 }
 
-// userName owns what this process creates.
-func userName() string { return path.Base(home()) }
-
 // Stat describes one path.
 func (c *Client) Stat(ctx context.Context, path string) (FileInfo, error) {
-	file, err := ask(ctx, c.peer, api.Stat, Abs(path))
+	file, err := ask(ctx, c.peer, api.Stat, c.Abs(path))
 	if err != nil {
 		return FileInfo{}, onPath(path, err)
 	}
@@ -57,7 +54,7 @@ func (c *Client) Glob(ctx context.Context, pattern string) ([]FileInfo, error) {
 		return nil, onPath(pattern, fs.ErrNotExist)
 	}
 	matches, err := persist(ctx, func() (matches []FileInfo, err error) {
-		for file, err := range receiveFiles(ctx, c, api.Glob, rpc.Control, Abs(pattern)) {
+		for file, err := range receiveFiles(ctx, c, api.Glob, rpc.Control, c.Abs(pattern)) {
 			if err != nil {
 				return nil, err
 			}
@@ -71,17 +68,23 @@ func (c *Client) Glob(ctx context.Context, pattern string) ([]FileInfo, error) {
 // List yields a folder's entries in the byte order of their names. It ends
 // after an error.
 func (c *Client) List(ctx context.Context, dir string) iter.Seq2[FileInfo, error] {
-	return c.list(ctx, dir, false)
+	return c.list(ctx, dir, api.ListRequest{})
+}
+
+// ListAfter is List for the entries whose names come after the given one.
+func (c *Client) ListAfter(ctx context.Context, dir, name string) iter.Seq2[FileInfo, error] {
+	return c.list(ctx, dir, api.ListRequest{After: strings.TrimSuffix(c.Abs(dir), "/") + "/" + name})
 }
 
 // Walk is List, with each folder followed by everything below it.
 func (c *Client) Walk(ctx context.Context, dir string) iter.Seq2[FileInfo, error] {
-	return c.list(ctx, dir, true)
+	return c.list(ctx, dir, api.ListRequest{Recursive: true})
 }
 
-func (c *Client) list(ctx context.Context, dir string, recursive bool) iter.Seq2[FileInfo, error] {
+func (c *Client) list(ctx context.Context, dir string, request api.ListRequest) iter.Seq2[FileInfo, error] {
+	request.Path = c.Abs(dir)
 	return func(yield func(FileInfo, error) bool) {
-		for file, err := range c.listFiles(ctx, rpc.Control, api.ListRequest{Path: Abs(dir), Recursive: recursive}) {
+		for file, err := range c.listFiles(ctx, rpc.Control, request) {
 			if !yield(newFileInfo(file), onPath(dir, err)) {
 				return
 			}
@@ -135,7 +138,7 @@ func (c *Client) Mkdir(ctx context.Context, path string) error {
 	if path == "" {
 		return onPath(path, errEmptyPath)
 	}
-	_, err := api.Mkdir.Call(ctx, c.peer, api.MkdirRequest{Path: Abs(path), User: userName()})
+	_, err := api.Mkdir.Call(ctx, c.peer, api.MkdirRequest{Path: c.Abs(path), User: c.user})
 	return onPath(path, writeError(err))
 }
 
@@ -145,7 +148,7 @@ func (c *Client) MkdirAll(ctx context.Context, path string) error {
 		return onPath(path, errEmptyPath)
 	}
 	return onPath(path, persistWrite(ctx, always, func() (bool, error) {
-		_, err := api.Mkdir.Call(ctx, c.peer, api.MkdirRequest{Path: Abs(path), Parents: true, User: userName()})
+		_, err := api.Mkdir.Call(ctx, c.peer, api.MkdirRequest{Path: c.Abs(path), Parents: true, User: c.user})
 		return true, err
 	}))
 }

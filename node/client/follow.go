@@ -58,15 +58,15 @@ func (j Jobs) Follow(ctx context.Context, id string, progress func(JobStatus)) (
 // it. Every third try is theirs all the same, since the members' own addresses
 // may not be reachable from here.
 func (j Jobs) detour(misses int) (_ Jobs, leave func()) {
-	j.doors.mu.Lock()
-	defer j.doors.mu.Unlock()
-	members := j.doors.members
+	j.client.doors.mu.Lock()
+	defer j.client.doors.mu.Unlock()
+	members := j.client.doors.members
 	if misses%3 == 0 || len(members) == 0 {
 		return j, func() {}
 	}
-	other := &doors{token: j.doors.token, given: []string{members[(misses-misses/3)%len(members)]}}
+	other := &doors{token: j.client.doors.token, given: []string{members[(misses-misses/3)%len(members)]}}
 	peer := rpc.NewClient(other.open)
-	return Jobs{peer, other}, func() {
+	return Jobs{peer, j.client}, func() {
 		peer.CloseIdle()
 		other.close()
 	}

@@ -45,7 +45,7 @@ type FsckOptions struct {
 
 // Fsck checks the files at or below a path, and the catalog. Poor health is no error.
 func (c *Client) Fsck(ctx context.Context, path string, options FsckOptions) (Health, error) {
-	stream, err := api.Fsck.Open(ctx, c.peer, api.FsckRequest{Path: Abs(path), Verify: options.Verify})
+	stream, err := api.Fsck.Open(ctx, c.peer, api.FsckRequest{Path: c.Abs(path), Verify: options.Verify})
 	if err != nil {
 		return Health{}, onPath(path, readError(err))
 	}

@@ -12,7 +12,7 @@ import (
 
 // FS returns the files below dir as an io/fs.FS, which is also an fs.StatFS. Its
 // files are *File, and so can seek. The end of ctx breaks all that is done with it.
-func (c *Client) FS(ctx context.Context, dir string) fs.FS { return clusterFS{ctx, c, Abs(dir)} }
+func (c *Client) FS(ctx context.Context, dir string) fs.FS { return clusterFS{ctx, c, c.Abs(dir)} }
 
 type clusterFS struct {
 	ctx    context.Context

@@ -38,12 +38,12 @@ var (
 
 // Jobs submits and controls a cluster's jobs.
 type Jobs struct {
-	peer  *rpc.Client
-	doors *doors
+	peer   *rpc.Client
+	client *Client
 }
 
 // Jobs returns the client's way to jobs.
-func (c *Client) Jobs() Jobs { return Jobs{c.peer, c.doors} }
+func (c *Client) Jobs() Jobs { return Jobs{c.peer, c} }
 
 // Platform says what to build a job for, as in "linux/amd64".
 func (j Jobs) Platform(ctx context.Context) (string, error) {

@@ -63,7 +63,7 @@ func (c *Client) putTargets(ctx context.Context, sources []string, infos []fs.Fi
 		return nil, onPath(target, ErrNotDir)
 	}
 	if !inside {
-		return []string{Abs(target)}, nil
+		return []string{c.Abs(target)}, nil
 	}
 	targets, taken := make([]string, len(sources)), map[string]bool{}
 	for i, source := range sources {
@@ -71,7 +71,7 @@ func (c *Client) putTargets(ctx context.Context, sources []string, infos []fs.Fi
 		if err != nil {
 			return nil, err
 		}
-		targets[i] = path.Join(Abs(target), filepath.Base(absolute))
+		targets[i] = path.Join(c.Abs(target), filepath.Base(absolute))
 		if taken[targets[i]] {
 			return nil, onPath(targets[i], errSameTarget)
 		}
@@ -195,7 +195,7 @@ func (p *putter) putBatch(batch []localFile, size int64) error {
 	if len(batch) == 0 {
 		return err
 	}
-	request := api.PutSmallRequest{Options: p.options.forWrite(), User: userName()}
+	request := api.PutSmallRequest{Options: p.options.forWrite(), User: p.client.user}
 	contents := make([]byte, 0, size+1)
 	for _, file := range batch {
 		n, err := readAtMost(file.source, contents[len(contents):][:file.size+1])

@@ -43,7 +43,7 @@ type source struct {
 
 // Open starts to read a file. The end of ctx breaks the reading.
 func (c *Client) Open(ctx context.Context, path string) (*File, error) {
-	file, err := c.open(ctx, Abs(path))
+	file, err := c.open(ctx, c.Abs(path))
 	if err == nil && file.Info.IsDir {
 		_ = file.Close()
 		file, err = nil, ErrIsDir

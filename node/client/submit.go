@@ -23,7 +23,7 @@ func (j Jobs) Submit(ctx context.Context, request JobRequest, program io.ReaderA
 	if err := spec.CheckNotInsideJob(); err != nil {
 		return submission, err
 	}
-	request = inCluster(request)
+	request = j.inCluster(request)
 	request.IsBuiltin, request.Name = program == nil, cmp.Or(request.Name, "job")
 	send, err := parcel.Pack(ctx, &request, program)
 	if err != nil {
@@ -42,20 +42,20 @@ func (j Jobs) Submit(ctx context.Context, request JobRequest, program io.ReaderA
 }
 
 // inCluster makes a request's cluster paths absolute.
-func inCluster(request JobRequest) JobRequest {
+func (j Jobs) inCluster(request JobRequest) JobRequest {
 	request.Inputs, request.SideFiles = slices.Clone(request.Inputs), slices.Clone(request.SideFiles)
 	for i, input := range request.Inputs {
-		request.Inputs[i] = Abs(input)
+		request.Inputs[i] = j.client.Abs(input)
 	}
 	for i, file := range request.SideFiles {
 		if file.IsOnCluster {
-			request.SideFiles[i].Path = Abs(file.Path)
+			request.SideFiles[i].Path = j.client.Abs(file.Path)
 		}
 	}
 	if request.Output != "" {
-		request.Output = Abs(request.Output)
+		request.Output = j.client.Abs(request.Output)
 	}
-	request.User = userName()
+	request.User = j.client.user
 	return request
 }
 

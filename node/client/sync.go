@@ -24,7 +24,7 @@ func (c *Client) Sync(ctx context.Context, source, dir string, options PutOption
 		return err
 	}
 	if info.IsDir() {
-		targets[0] = Abs(dir)
+		targets[0] = c.Abs(dir)
 	}
 	options.Overwrite, options.toTrash = true, true
 	p := c.newPutter(ctx, options)

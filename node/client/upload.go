@@ -75,7 +75,7 @@ func (c *Client) upload(ctx context.Context, path string, content io.Reader, sou
 		return onPath(path, errEmptyPath)
 	}
 	request := api.PutRequest{
-		Path: Abs(path), Options: options.forWrite(), User: userName(), ModTime: options.modTime(sourceTime), SourceTime: sourceTime,
+		Path: c.Abs(path), Options: options.forWrite(), User: c.user, ModTime: options.modTime(sourceTime), SourceTime: sourceTime,
 	}
 	source, progress := newRewinder(content), cmp.Or(options.Progress, &Progress{})
 	err := c.persistPut(ctx, request.Options.WriteID, source.rewind, func() (time.Time, error) {

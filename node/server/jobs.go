@@ -2,10 +2,12 @@ package server
 
 import (
 	"context"
+	"fmt"
 	"io"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/node/api"
+	"github.com/mrnode/mrnode/store"
 	"github.com/mrnode/mrnode/tasks"
 	"github.com/mrnode/mrnode/tasks/jobbuild"
 	"github.com/mrnode/mrnode/tasks/parcel"
@@ -13,9 +15,17 @@ import (
 )
 
 // HandleJobs serves the job methods of package api.
-func HandleJobs(mux *rpc.Mux, jobs *tasks.Service) {
+func (s *Server) HandleJobs(mux *rpc.Mux, jobs *tasks.Service) {
 	handleExplaining(mux, jobs)
 	api.SubmitJob.Handle(mux, func(ctx context.Context, request spec.Request, stream *rpc.Stream) error {
+		// The store checks the input as the submission reads it. The output is
+		// written later, by a leader that acts for the cluster.
+		if grant := store.GrantOf(ctx); grant != nil {
+			request.User = grant.ID.User()
+			if err := s.Store.MayPublish(ctx, request.Output, request.Overwrite); err != nil {
+				return fmt.Errorf("output: %w", cause(err))
+			}
+		}
 		submission, err := jobs.Submit(ctx, request, fetchFrom(stream))
 		if err != nil {
 			return err
@@ -26,6 +36,7 @@ func HandleJobs(mux *rpc.Mux, jobs *tasks.Service) {
 		return jobs.Status(ctx, query.ID, query.Wait)
 	})
 	api.ListJobs.Handle(mux, jobs.List)
+	api.ListAttempts.Handle(mux, jobs.Attempts)
 	api.KillJob.Handle(mux, func(ctx context.Context, id string) (rpc.Empty, error) { return rpc.Empty{}, jobs.Kill(ctx, id) })
 	api.GetPlatform.Handle(mux, func(context.Context, rpc.Empty) (string, error) { return jobbuild.ThisPlatform, nil })
 	api.ListQueues.Handle(mux, func(ctx context.Context, _ rpc.Empty) ([]spec.QueueStatus, error) { return jobs.Queues(ctx) })

@@ -218,7 +218,7 @@ func (s *Server) unchanged(ctx context.Context, request []api.Source) ([]bool, e
 	return s.Store.Unchanged(ctx, sources)
 }
 
-func (s *Server) contacts(context.Context, rpc.Empty) (api.Contacts, error) {
+func (s *Server) contacts(ctx context.Context, _ rpc.Empty) (api.Contacts, error) {
 	var alive, failed []string
 	for _, member := range s.Store.Roster().Members {
 		if heard, _ := gossip.Find(s.View, member.ID); heard.Alive {
@@ -230,10 +230,15 @@ func (s *Server) contacts(context.Context, rpc.Empty) (api.Contacts, error) {
 	// The clients of a node that dies spread over the others.
 	rand.Shuffle(len(alive), func(i, j int) { alive[i], alive[j] = alive[j], alive[i] })
 	self, _ := s.Store.Self()
-	return api.Contacts{Name: self.Name, Token: s.Secret.Token(), Addrs: append(alive, failed...)}, nil
+	contacts := api.Contacts{Name: self.Name, Addrs: append(alive, failed...)}
+	if store.GrantOf(ctx) == nil {
+		contacts.Token = s.Secret.Token()
+	}
+	return contacts, nil
 }
 
-func (s *Server) space(context.Context, rpc.Empty) (api.Space, error) {
+// Space adds up the disks of the nodes that seem alive.
+func (s *Server) Space(context.Context, rpc.Empty) (api.Space, error) {
 	space := api.Space{Cluster: s.Secret.ClusterID()}
 	for _, member := range s.Store.Roster().Members {
 		if heard, _ := gossip.Find(s.View, member.ID); heard.Alive {

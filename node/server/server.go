@@ -12,14 +12,14 @@ import (
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/node/api"
 	"github.com/mrnode/mrnode/store"
-	"github.com/mrnode/mrnode/store/catalog"
 )
 
 // Server is what the client API needs of a node.
 type Server struct {
-	Store  *store.Store
-	View   gossip.View
-	Secret auth.Secret
+	Store   *store.Store
+	View    gossip.View
+	Secret  auth.Secret
+	Network rpc.Network
 
 	// farewells is held for reading by each client that follows a leave.
 	farewells sync.RWMutex
@@ -27,17 +27,20 @@ type Server struct {
 
 // Register serves the API on mux.
 func (s *Server) Register(mux *rpc.Mux) {
+	mux.Guard = s.guard
 	api.GetStatus.Handle(mux, s.status)
-	api.GetToken.Handle(mux, func(context.Context, rpc.Empty) (string, error) { return s.Secret.Token(), nil })
+	api.GetOverview.Handle(mux, s.Overview)
+	s.registerTokens(mux)
 	api.GetContacts.Handle(mux, s.contacts)
 	s.registerHealth(mux)
 
-	api.GetSpace.Handle(mux, s.space)
+	api.GetSpace.Handle(mux, s.Space)
 	api.Unchanged.Handle(mux, s.unchanged)
 	api.Stat.Handle(mux, s.stat)
 	api.Glob.Handle(mux, s.glob)
 	api.List.Handle(mux, s.list)
 	api.Read.Handle(mux, s.read)
+	api.Locate.Handle(mux, s.Locate)
 	api.Mkdir.Handle(mux, s.mkdir)
 	s.registerEdits(mux)
 	api.Put.Handle(mux, s.put)
@@ -50,12 +53,7 @@ func (s *Server) Register(mux *rpc.Mux) {
 func (s *Server) status(context.Context, rpc.Empty) (api.Status, error) {
 	status := api.Status{Cluster: s.Secret.ClusterID()}
 	for _, member := range s.Store.Roster().Members {
-		node := api.NodeStatus{Name: member.Name, Addr: member.Addr, Zone: member.Zone, Leaving: member.State == catalog.Leaving}
-		if heard, _ := gossip.Find(s.View, member.ID); heard.Alive {
-			node.Alive, node.Addr = true, heard.Addr
-			node.Load, node.FreeBytes, node.Slots = heard.Load, heard.FreeBytes, heard.Slots
-		}
-		status.Nodes = append(status.Nodes, node)
+		status.Nodes = append(status.Nodes, s.describe(member))
 	}
 	slices.SortFunc(status.Nodes, func(a, b api.NodeStatus) int { return cmp.Compare(a.Name, b.Name) })
 	return status, nil

@@ -85,6 +85,7 @@ type Service struct {
 
 	mu       sync.Mutex
 	progress Progress
+	activity Activity
 }
 
 const (
@@ -160,10 +161,12 @@ func (s *Service) mend(ctx context.Context) {
 			s.config.Logger.Debug("repair will try again", "error", err)
 			if !errors.Is(err, errOvertaken) {
 				s.report(func(p *Progress) { p.Obstacle = err.Error() })
+				s.note(func(a *Activity) { a.Obstacle = err.Error() })
 				due.Reset(retry)
 				retry = min(2*retry, lastRetry)
 			}
 		} else if all {
+			s.note(func(a *Activity) { a.Obstacle = "" })
 			due.Reset(patrolInterval)
 			retry = firstRetry
 		}
@@ -204,6 +207,7 @@ func (s *Service) attend(ctx context.Context, roster catalog.Roster, viewChanged
 	case !all && len(suspects) == 0:
 		return nil
 	case !all:
+		w.isPartial = true
 		w.pages = func(yield func([]blocks.ID, error) bool) {
 			for page := range slices.Chunk(suspects, catalog.PageItems) {
 				if !yield(page, nil) {

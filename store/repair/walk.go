@@ -30,6 +30,8 @@ type walk struct {
 	pages       iter.Seq2[[]blocks.ID, error]
 	// moving lets the walk move and drop copies. leaving makes it hand over every one.
 	moving, leaving bool
+	// isPartial means that pages holds only suspects.
+	isPartial bool
 
 	// obstacle is the first reason to try again later.
 	obstacle error
@@ -72,7 +74,9 @@ func (w *walk) hindered(err error) { w.obstacle = cmp.Or(w.obstacle, err) }
 func (w *walk) run(ctx context.Context) error {
 	for level := lastCopy; level != inPlace; {
 		next := inPlace
+		var found Activity
 		err := w.sweep(ctx, func(chores []*chore) error {
+			defer found.count(slices.Clone(chores)) // as they are after the work
 			chores = slices.DeleteFunc(chores, func(c *chore) bool {
 				urgency := c.plan.urgency
 				if w.isSurplus(c) {
@@ -88,6 +92,9 @@ func (w *walk) run(ctx context.Context) error {
 		})
 		if err != nil {
 			return err
+		}
+		if !w.isPartial {
+			w.note(func(a *Activity) { a.LackingBlocks, a.LackingBytes = found.LackingBlocks, found.LackingBytes })
 		}
 		level = next
 	}
@@ -209,7 +216,13 @@ func (w *walk) work(ctx context.Context, chores []*chore, level urgency) error {
 		if w.outdated() || level != lastCopy && closed(w.viewChanged) {
 			return errOvertaken
 		}
+		var before Activity
+		before.count(batch)
 		w.copyAll(ctx, batch)
+		w.note(func(a *Activity) {
+			a.count(batch)
+			a.LackingBlocks, a.LackingBytes = max(0, a.LackingBlocks-before.LackingBlocks), max(0, a.LackingBytes-before.LackingBytes)
+		})
 		if level == misplaced {
 			w.release(ctx, slices.DeleteFunc(batch, func(c *chore) bool {
 				w.waiting = w.waiting || c.plan.waiting || c.plan.short
@@ -247,6 +260,8 @@ func (w *walk) copyAll(ctx context.Context, chores []*chore) {
 					if !errors.Is(err, blocks.ErrFull) { // the next node is a fair stand-in only for a full one
 						w.hindered(failures[c])
 					}
+				} else {
+					w.note(func(a *Activity) { a.CopiedBlocks, a.CopiedBytes = a.CopiedBlocks+1, a.CopiedBytes+c.Size })
 				}
 				c.situation.standings[slices.Index(c.situation.order, node)] = outcome
 			}
