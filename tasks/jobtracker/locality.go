@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mrnode/mrnode/placement"
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
@@ -21,15 +20,20 @@ func (t *Tracker) planHomes() {
 	loads := map[*node]int{}
 	isLighter := func(a, b *node) bool { return (loads[a]+1)*max(1, b.Slots) < (loads[b]+1)*max(1, a.Slots) }
 	maps := t.phases[spec.Map].tasks
+	for i, split := range t.Splits {
+		maps[i].holders = make([]*node, len(split.Holders))
+		for k, id := range split.Holders {
+			maps[i].holders[k] = t.node(id)
+		}
+	}
 	for range planningPasses {
 		for i := range maps {
 			task := &maps[i]
 			before := task.home
 			loads[before]--
 			task.home = nil
-			for _, id := range t.Splits[i].Holders {
+			for _, holder := range task.holders {
 				// On a tie the map moves on, which may make room for a later one.
-				holder := t.node(id)
 				if holder.standing == trusted && (task.home == nil || isLighter(holder, task.home) || task.home == before && !isLighter(before, holder)) {
 					task.home = holder
 				}
@@ -43,8 +47,7 @@ func (t *Tracker) enqueueNearInput(task *task) {
 	if task.home != nil {
 		task.home.planned = append(task.home.planned, task)
 	}
-	for _, id := range t.Splits[task.index].Holders {
-		holder := t.node(id)
+	for _, holder := range task.holders {
 		holder.held = append(holder.held, task)
 		t.touch(holder)
 		zone := t.inZone[holder.Zone]
@@ -73,8 +76,7 @@ func (t *Tracker) nextMapFor(n *node) *task {
 	maps := &t.phases[spec.Map]
 	isPatient := n.hasRunLocal && t.now-n.localAt < min(maps.meanElapsed(), maxLocalityWait)
 	mayTake := func(task *task) bool {
-		return mayRun(task) && !slices.ContainsFunc(t.Splits[task.index].Holders, func(id placement.NodeID) bool {
-			holder := t.byID[id]
+		return mayRun(task) && !slices.ContainsFunc(task.holders, func(holder *node) bool {
 			return holder != n && (!holder.isBusy || isPatient) && t.mayRun(task, holder)
 		})
 	}
@@ -90,11 +92,11 @@ func (t *Tracker) noteLocalWork(a *attempt) {
 	}
 }
 
-func (t *Tracker) localityOf(n *node, split spec.Split) spec.Locality {
+func (task *task) localityOn(n *node) spec.Locality {
 	switch {
-	case slices.Contains(split.Holders, n.ID):
+	case slices.Contains(task.holders, n):
 		return spec.DataLocal
-	case slices.ContainsFunc(split.Holders, func(id placement.NodeID) bool { return t.byID[id].Zone == n.Zone }):
+	case slices.ContainsFunc(task.holders, func(holder *node) bool { return holder.Zone == n.Zone }):
 		return spec.ZoneLocal
 	}
 	return spec.Remote

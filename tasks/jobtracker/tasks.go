@@ -21,8 +21,9 @@ type task struct {
 	// hasHadTwin allows each task one.
 	hasHadTwin bool
 	index      int
-	// home is the holder of a map's input that is meant to run it.
-	home *node
+	// holders have a map's input, and home is the one that is meant to run it.
+	holders []*node
+	home    *node
 
 	// runners has the attempt under way, and perhaps its twin.
 	runners []*attempt
@@ -99,8 +100,7 @@ func (t *Tracker) notice(id spec.AttemptID, n *node, began time.Duration) *attem
 	}
 	t.counters.raise(launched[id.Kind])
 	if id.Kind == spec.Map {
-		split := t.Splits[id.Task]
-		a.inputBytes, a.locality = split.Bytes(), t.localityOf(n, split)
+		a.inputBytes, a.locality = t.Splits[id.Task].Bytes(), task.localityOn(n)
 		t.counters.raise(localityCounters[a.locality])
 		t.noteLocalWork(a)
 	}

@@ -10,8 +10,9 @@ import (
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
-// BenchmarkSchedule runs one job of 10 s tasks on nodes of 4 slots. One core does
-// the work of the leader, of every node and of the simulation, but encodes no message.
+// BenchmarkSchedule runs one job on nodes of 4 slots. Its tasks take 0.2 s, so that
+// 1,000 nodes ask for 20,000 a second. One core does the work of the leader, of
+// every node and of the simulation, but encodes no message.
 func BenchmarkSchedule(b *testing.B) {
 	for _, nodes := range []int{10, 100, 1000} {
 		b.Run(fmt.Sprintf("%d tasks on %d nodes", 100*nodes, nodes), func(b *testing.B) {
@@ -20,7 +21,7 @@ func BenchmarkSchedule(b *testing.B) {
 			for b.Loop() {
 				const reducers = 20
 				w := newCalmWorld(b, 1, nodes, 4)
-				j := w.start(100*nodes-reducers, reducers, 10*time.Second)
+				j := w.start(100*nodes-reducers, reducers, 200*time.Millisecond)
 				if w.runUntil(time.Hour, func() bool { return w.unfinished == 0 }); j.record.State != spec.Succeeded {
 					b.Fatal("the job is ", j.record.State)
 				}
