@@ -71,9 +71,10 @@ func TestDebuggingAJob(t *testing.T) {
 	})
 
 	each("a panic", func(t *testing.T, user shell, s script) {
-		user.putText("/panics", "panic\n")
-		failed := user.run(s.args("/panics", "/out", "-D", "mapreduce.map.maxattempts=1")...)
-		requireMatches(t, failed.stderr, `nil map, at .*scriptedjob/main.go:\d+`, `^ +main\.mapLine`)
+		writeTree(t, user.dir, tree{"panics/a": "fine\n", "panics/b": "panic\n", "panics/c": "fine\n"})
+		user.ok("fs", "put", "panics", "/panics")
+		failed := user.run(s.args("/panics", "/out", "--split-size", "1MiB", "-D", "mapreduce.map.maxattempts=1")...)
+		requireMatches(t, failed.stderr, `nil map, at .*scriptedjob/main.go:\d+, while it read "/panics/b"$`, `^  input +/panics/a \(bytes 0-5\), `, `^ +main\.mapLine`)
 		requireMatches(t, user.ok(failed.offered("logs")...), `^goroutine \d+`)
 	})
 
@@ -111,6 +112,45 @@ func TestDebuggingAJob(t *testing.T) {
 		requireMatches(t, user.run(failed.offered("replay")...).stderr, `^no luck$`, `reduce-0 failed: .*SIGSEGV`)
 		user.ok(append(failed.offered("replay"), "--file", "new/reduce.sh")...)
 		requireTree(t, user.dir+"/replay-reduce-0", tree{"part-00000": "a\t\nb\t\n"})
+	})
+
+	each("out of memory", func(t *testing.T, user shell, s script) {
+		user.putText("/one", "a")
+		// It holds its one line of 150 MiB until the line ends.
+		writeTree(t, user.dir, tree{"hog.sh": "#!/bin/sh\n{ head -c 150M /dev/zero; [ -e " + s.signals + "/map-go ] || sleep 600; } | tail -n 1 | wc -c\n"})
+		failed := user.run("streaming", "--task-memory", "32MiB", "-D", "mapreduce.map.maxattempts=1", "-files", "hog.sh",
+			"-input", "/one", "-output", "/out", "-mapper", "hog.sh", "-reducer", "NONE")
+		requireMatches(t, failed.stderr+user.run(failed.offered("replay")...).stderr, `on node .*out of memory`, `map-0 failed: .*out of memory`)
+		s.release("map")
+		user.ok(append(failed.offered("replay"), "--task-memory", "512MiB")...)
+		requireTree(t, user.dir+"/replay-map-0", tree{"part-00000": fmt.Sprint(150<<20, "\t\n")})
+	})
+
+	each("a pipeline's last stage", func(t *testing.T, user shell, _ script) {
+		writeTree(t, user.dir, tree{"words": "stop go\n", "folders": "stop ../up\n", "fallback": "rest"})
+		user.ok("fs", "put", "-f", "words", "folders", "/")
+		run := newPipeline(t).args("--file", "fallback", "-D", "mapreduce.reduce.maxattempts=1")
+		for _, rest := range [][]string{{"/words", "/folders", "/out"}, {"--local", "words", "folders", "out"}} {
+			failed := user.run(append(run, rest...)...)
+			replayed := user.run(failed.offered("replay")...)
+			requireMatches(t, failed.stderr+replayed.stderr, `^  stage +3 of 3$`, `reduce-0 failed: .*output name "../up/`)
+			if strings.Contains(replayed.stderr, "changed") {
+				t.Errorf("nothing has changed, but: %s", replayed.stderr)
+			}
+		}
+	})
+
+	each("a job that runs, and one that waits", func(t *testing.T, user shell, s script) {
+		user.putText("/waits", "wait\n")
+		user.ok("queue", "set", "single", "--max-running", "1")
+		first := user.submit(s.args("--queue", "single", "/waits", "/first")...)
+		second := user.submit("run", "sort", "--queue", "single", "/waits", "/second")
+		s.awaitWaiter("map")
+		requireMatches(t, user.ok("job", "status", second), `: queued$`, `^  waiting +for .*queue single`)
+		user.ok("job", "replay", second, "reduce-0")
+		requireTree(t, user.dir+"/replay-reduce-0", tree{"part-00000": "wait\n"})
+		user.ok("job", "kill", first)
+		user.ok("job", "wait", second)
 	})
 
 	each("a local job", func(t *testing.T, user shell, s script) {

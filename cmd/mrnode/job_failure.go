@@ -45,7 +45,7 @@ func (f *jobFailure) details() (d details) {
 	if cause := task.Report.Cause; cause != nil && cause.Stderr != "" && (!f.isLocal || cause.Kind == spec.Panicked) {
 		lines := strings.Split(strings.Trim(cause.Stderr, "\n"), "\n")
 		if cause.Kind == spec.Panicked {
-			lines = lines[:min(len(lines), stderrLines)]
+			lines = topOfStack(lines, cause.Place)
 		}
 		d.add("stderr", "%s", strings.Join(lines[max(0, len(lines)-stderrLines):], "\n"))
 	}
@@ -61,13 +61,25 @@ func (f *jobFailure) details() (d details) {
 	return d
 }
 
+// topOfStack ends a panic's report where the engine called the user's code.
+func topOfStack(lines []string, usersPlace string) []string {
+	isPastUsers := false
+	for i, line := range lines {
+		if i == stderrLines || isPastUsers && strings.HasPrefix(line, "github.com/mrnode/mrnode/") {
+			return lines[:i]
+		}
+		isPastUsers = isPastUsers || strings.Contains(line, usersPlace)
+	}
+	return lines
+}
+
 func describePieces(first []spec.Piece, count int) string {
 	if count == 0 {
 		return "no input"
 	}
 	var ranges []string
 	for _, piece := range first[:min(len(first), few)] {
-		ranges = append(ranges, fmt.Sprintf("%s (bytes %d to %d)", plainLine(piece.File.Path), piece.Start, piece.End))
+		ranges = append(ranges, fmt.Sprintf("%s (bytes %d-%d)", plainLine(piece.File.Path), piece.Start, piece.End))
 	}
 	return firstFew(ranges, count)
 }
@@ -88,7 +100,7 @@ type details []string
 
 func (d *details) add(label, format string, args ...any) {
 	for line := range strings.SplitSeq(plainText(fmt.Sprintf(format, args...)), "\n") {
-		*d, label = append(*d, fmt.Sprintf("  %-8s %s\n", label, line)), ""
+		*d, label = append(*d, "  "+strings.TrimRight(fmt.Sprintf("%-8s %s", label, line), " ")+"\n"), ""
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/mrnode/mrnode/tasks"
+	"github.com/mrnode/mrnode/tasks/archive"
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
@@ -127,8 +128,13 @@ func (d *details) addStraggler(stageName string, stage spec.Progress) {
 		others = (maps.MeanElapsed*time.Duration(maps.Done) - slowest.Elapsed) / time.Duration(max(1, maps.Done-1))
 	}
 	if maps.Total > 1 && maps.Done > 0 && slowest.Elapsed > max(2*others, others+noticeable) {
+		file := plainLine(slowest.File)
+		// Whether a zstd file was split cannot be told from its name.
+		if codec := archive.Of(slowest.File); codec != nil && codec != archive.Zstd {
+			file += ", which cannot be split"
+		}
 		d.add("slowest", "%smap-%d took %s, and the others %s; it has %s, from %s",
-			stageName, slowest.Task, roughly(slowest.Elapsed), roughly(others), humanize.IBytes(uint64(slowest.Bytes)), plainLine(slowest.File))
+			stageName, slowest.Task, roughly(slowest.Elapsed), roughly(others), humanize.IBytes(uint64(slowest.Bytes)), file)
 	}
 }
 

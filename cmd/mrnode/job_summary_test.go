@@ -33,7 +33,7 @@ func TestASummarySaysWhereTheTimeWent(t *testing.T) {
   retries  1 failed, 1 speculative (0 won)
   skew     the largest of 4 partitions is 3.1 times their mean of 100 MiB
            reduce-2: 310 MiB, 9,000,000 records, 24s
-  slowest  map-0 took 1m10s, and the others 10s; it has 2.0 GiB, from /logs/all.gz
+  slowest  map-0 took 1m10s, and the others 10s; it has 2.0 GiB, from /logs/all.gz, which cannot be split
   note     all.gz cannot be split
   skipped  3 bad records, set aside in /out/_skipped
 `

@@ -18,7 +18,11 @@ const goCrashStatus = 2
 func (l *taskLog) explainExit(exit *os.ProcessState, hadTask bool) error {
 	cause, words := worker.DescribeExit(exit)
 	if len(l.crash) > 0 && (cause.ExitStatus == goCrashStatus || cause.Signal == "SIGABRT") {
-		return explainCrash(cause, string(l.crash))
+		err := explainCrash(cause, string(l.crash))
+		if _, file, found := strings.Cut(l.lastLine, worker.PanicFileMark); found {
+			err = fmt.Errorf("%w, while it read %s", err, file)
+		}
+		return err
 	}
 	l.passOn(l.crash)
 	when := "in the middle of a task"

@@ -21,11 +21,23 @@ const (
 // mapReadShare of a map's progress is reading; the rest is its last spill.
 const mapReadShare = 0.9
 
+// PanicFileMark starts the last line before a panic's report, and the name of a file follows.
+const PanicFileMark = "mrnode: the task panicked while it read "
+
 func (a *attempt) eachSection(readSection func(spec.Piece, format.Section) error) error {
 	skip := a.newContext().Skipper()
 	read := func(piece spec.Piece, section format.Section) error {
 		section.Skip = skip
-		return readSection(piece, section)
+		isPanicking := true
+		defer func() {
+			// Unlike an error, a panic does not say which of the task's files it met.
+			if isPanicking && len(a.Split.Pieces) > 1 {
+				fmt.Fprintf(os.Stderr, "%s%q\n", PanicFileMark, piece.File.Path)
+			}
+		}()
+		err := readSection(piece, section)
+		isPanicking = false
+		return err
 	}
 	pieces := a.Split.Pieces
 	input := inputProgress{attempt: a, total: max(1, a.Split.Bytes())}
