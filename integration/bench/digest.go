@@ -58,10 +58,13 @@ func eachLine(path string, visit func(line string) error) error {
 	if err != nil {
 		return err
 	}
+	if strings.HasSuffix(path, ".parquet") {
+		return eachParquetRow(file, info.Size(), visit)
+	}
 	lines := format.NewLines(format.Section{Name: path, Data: file, Size: info.Size(), End: info.Size()}, 0)
 	for line, ok := lines.Next(); ok; line, ok = lines.Next() {
 		if err := visit(line); err != nil {
-			return fmt.Errorf("%s: %w", lines.Bad(line, nil).Position, err)
+			return lines.Bad(line, err)
 		}
 	}
 	return lines.Err()

@@ -17,6 +17,7 @@
 //	scale   a million files on one node; the memory is the node's peak since its start
 //
 // The name "file" stands for the first two, "jobs" for all jobs, and "store" for these four.
+// "formats" reads and writes each file format beside DuckDB; "read" and "write" are its halves.
 package main
 
 import (
@@ -70,7 +71,8 @@ func parseFlags() (s settings, err error) {
 		trialNames = append(trialNames, trial.name)
 	}
 	jobs, store := strings.Join(workloadNames, ","), strings.Join(trialNames, ",")
-	chosenWorkloads := flag.String("workloads", "jobs,store", "what to run, of jobs ("+jobs+") and store ("+store+")")
+	formats := strings.Join(formatTrialNames(), ",")
+	chosenWorkloads := flag.String("workloads", "jobs,formats,store", "what to run, of jobs ("+jobs+"), formats ("+formats+") and store ("+store+")")
 	chosenEngines := flag.String("engines", "mrnode,spark,duckdb", "who runs it, of "+strings.Join(engineNames, ", ")+
 		"; spark is both of its kinds, local is mrnode run --local, and ratios are to the first")
 	flag.Float64Var(&s.scale, "scale", 1, "multiplies the size of each input but the tiny one and Go's source")
@@ -85,7 +87,8 @@ func parseFlags() (s settings, err error) {
 	if flag.NArg() > 0 || s.scale <= 0 || s.nodes < 1 || s.repeats < 1 {
 		return s, errors.New("there are no arguments, and --scale, --nodes and --repeats must be above 0; see --help")
 	}
-	if s.workloads, err = choose(strings.NewReplacer("jobs", jobs, "store", store).Replace(*chosenWorkloads), append(workloadNames, trialNames...)); err != nil {
+	if s.workloads, err = choose(strings.NewReplacer("jobs", jobs, "formats", formats, "store", store).Replace(*chosenWorkloads),
+		slices.Concat(workloadNames, formatTrialNames(), trialNames)); err != nil {
 		return s, err
 	}
 	if s.engines, err = choose(*chosenEngines, engineNames); err != nil {
@@ -127,7 +130,10 @@ func run(s settings) (err error) {
 	if err := runStoreTrials(ctx, arena, &tables); err != nil {
 		return err
 	}
-	return runJobs(ctx, arena, &tables)
+	if err := runJobs(ctx, arena, &tables); err != nil {
+		return err
+	}
+	return runFormats(ctx, arena, &tables)
 }
 
 func runStoreTrials(ctx context.Context, arena *arena, table io.Writer) error {

@@ -1,6 +1,9 @@
 package mr
 
 import (
+	"cmp"
+	"reflect"
+
 	"github.com/mrnode/mrnode/tasks/format"
 )
 
@@ -34,3 +37,24 @@ func (w *wholeFile) Next(file *WholeFile) error {
 }
 
 func (w *wholeFile) Last() (position, text string) { return "byte 0", w.content }
+
+// AsFiles writes each record as a file of its own: the key is its path in the
+// output, and the value its content. Both are strings, byte slices or byte
+// arrays. A path that is emitted twice fails the job.
+func AsFiles() Format {
+	return Format{
+		OwnsFiles: true,
+		Check:     func(key, value reflect.Type) error { return cmp.Or(checkRaw(key), checkRaw(value)) },
+		Open: func(part Part) (RecordWriter, error) {
+			name, content := bindRaw(part.Key), bindRaw(part.Value)
+			return writeFunc(func() error {
+				file, err := part.Create(string(name()))
+				if err != nil {
+					return err
+				}
+				_, err = file.Write(content())
+				return cmp.Or(err, file.Close())
+			}), nil
+		},
+	}
+}

@@ -3,6 +3,7 @@
 import os
 
 import duckdb
+from duckdb_formats import FORMAT_JOBS
 from serve import serve
 
 db = duckdb.connect(config={
@@ -28,6 +29,11 @@ def quoted(text):
 
 
 def run(api, job, source, target, pattern):
+    if job in FORMAT_JOBS:
+        query, options = FORMAT_JOBS[job]
+        db.execute("SET preserve_insertion_order = false")
+        db.execute(f"COPY ({query.replace('$source', quoted(source))}) TO {quoted(target)} ({options}, PER_THREAD_OUTPUT true)")
+        return
     query = QUERIES[job].replace("$source", quoted(source)).replace("$pattern", quoted(pattern))
     # Only sort has to keep an order; the others may write from every thread at once.
     ordered = job == "sort"
