@@ -178,7 +178,7 @@ func TestATaskHasNoArgumentsOrTokenAndCannotSubmit(t *testing.T) {
 	c.via(0).ok(job.args("/in", "/out")...)
 	c.outside().withEnv("MRNODE_TOKEN=secret").ok(job.args("--local", "in", "out")...)
 	for _, output := range []string{c.via(0).parts("/out"), localParts(t, c.local("out"))} {
-		if !regexp.MustCompile(`^1 \t1\nmrnode run: a task of job \S+ may not submit jobs.*\n$`).MatchString(output) {
+		if !regexp.MustCompile(`^3 \t1\nmrnode run: a task of job \S+ may not submit jobs.*\n$`).MatchString(output) {
 			t.Errorf("got %q", output)
 		}
 	}

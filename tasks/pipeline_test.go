@@ -57,7 +57,7 @@ func TestStagesMustFitEachOtherAndTheArguments(t *testing.T) {
 		{[]spec.Shape{{FixedReducers: spec.MaxReducers + 1}}, 1, false},
 		{nil, 1, false},
 	} {
-		if err := checkStages(c.stages, c.arguments); (err == nil) != c.fits || !c.fits && !errors.Is(err, spec.ErrBadRequest) {
+		if err := spec.CheckStages(c.stages, c.arguments); (err == nil) != c.fits || !c.fits && !errors.Is(err, spec.ErrBadRequest) {
 			t.Errorf("case %d: %v", i, err)
 		}
 	}

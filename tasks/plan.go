@@ -56,7 +56,7 @@ func (s *Service) planJob(ctx context.Context, r record, job spec.Job, arguments
 		}
 		described, err := s.tracker.Prepare(stepCtx, job, spec.Assignment{ID: spec.AttemptID{Kind: spec.Describe}})
 		job.Stages = described.Stages
-		return cmp.Or(err, checkStages(job.Stages, len(arguments)))
+		return cmp.Or(err, spec.CheckStages(job.Stages, len(arguments)))
 	})
 	if err := steps.Wait(); err != nil {
 		return r, err

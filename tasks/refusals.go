@@ -71,34 +71,6 @@ func checkOverlap(request spec.Request, files []fsys.Entry) error {
 	return nil
 }
 
-// checkStages refuses a program whose stages do not fit each other, or the
-// request's inputs.
-func checkStages(stages []spec.Shape, arguments int) error {
-	if len(stages) == 0 || len(stages) > spec.MaxStages {
-		return spec.ErrBadRequest.Errorf("a job has 1 to %d stages, not %d", spec.MaxStages, len(stages))
-	}
-	needed, takesAll := 0, false
-	for i, stage := range stages {
-		if stage.FixedReducers < 0 || stage.FixedReducers > spec.MaxReducers {
-			return spec.ErrBadRequest.Errorf("stage %d asks for %d reducers, and may have 1 to %d", i+1, stage.FixedReducers, spec.MaxReducers)
-		}
-		for _, input := range inputsOf(stages, i) {
-			switch {
-			case input.Source == spec.AllArguments:
-				takesAll = true
-			case input.Source == spec.Argument && input.Index >= 0:
-				needed = max(needed, input.Index+1)
-			case input.Source != spec.StageOutput || input.Index < 0 || input.Index >= i:
-				return spec.ErrBadRequest.Errorf("stage %d reads something that is neither an input nor an earlier stage", i+1)
-			}
-		}
-	}
-	if arguments < needed || arguments > needed && !takesAll {
-		return spec.ErrBadRequest.Errorf("this job takes %d inputs before its output, not %d; quote a pattern, or write {a,b}, to give several paths as one", needed, arguments)
-	}
-	return nil
-}
-
 // checkFit refuses a stage that would wait for good, or fail only at its end.
 func (s *Service) checkFit(job *spec.Job) error {
 	var most int64

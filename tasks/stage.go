@@ -46,21 +46,10 @@ func (s *Service) locate(ctx context.Context, groups [][]fsys.Entry) ([]fileSet,
 	return sets, nil
 }
 
-// inputsOf fills in the default of Shape.Inputs.
-func inputsOf(stages []spec.Shape, stage int) []spec.Input {
-	switch {
-	case len(stages[stage].Inputs) > 0:
-		return stages[stage].Inputs
-	case stage == 0:
-		return []spec.Input{{Source: spec.AllArguments}}
-	}
-	return []spec.Input{{Source: spec.StageOutput, Index: stage - 1}}
-}
-
 // isReadFrom reports whether the given stage, or a later one, has a wanted input.
 func isReadFrom(stages []spec.Shape, stage int, isWanted func(spec.Input) bool) bool {
 	for ; stage < len(stages); stage++ {
-		if slices.ContainsFunc(inputsOf(stages, stage), isWanted) {
+		if slices.ContainsFunc(spec.InputsOf(stages, stage), isWanted) {
 			return true
 		}
 	}
@@ -74,7 +63,7 @@ func isArgument(input spec.Input) bool { return input.Source != spec.StageOutput
 func (s *Service) planStage(ctx context.Context, r record, p plan, from sources) (_ record, err error) {
 	job := &p.Job
 	job.Shape = job.Stages[job.Stage]
-	job.Shape.Inputs = inputsOf(job.Stages, job.Stage)
+	job.Shape.Inputs = spec.InputsOf(job.Stages, job.Stage)
 	slots, _ := s.capacity()
 	var inputs []fileSet
 	var files []fsys.Entry

@@ -96,7 +96,12 @@ func (c *Container) launch(link, window *os.File) error {
 		return err
 	}
 	defer output.Close()
-	c.group, err = c.config.Host.Start(c.config.Executable, []string{"mrnode-task"}, os.ProcAttr{
+	// A user's program may call flag.Parse, and choose its job by the result.
+	args := []string{"mrnode-task"}
+	if !c.config.Job.IsBuiltin {
+		args = append(args, c.config.Job.Args...)
+	}
+	c.group, err = c.config.Host.Start(c.config.Executable, args, os.ProcAttr{
 		Dir: c.config.WorkDir, Env: c.config.environment(),
 		Files: []*os.File{0: nothing, 1: output, 2: output, worker.LinkDescriptor: link, worker.WindowDescriptor: window},
 	}, c.config.Limits)

@@ -91,15 +91,16 @@ func (t *encodedTable[V]) add(key []byte, value V) {
 }
 
 // probeCombiner lets mrtest try a combiner on values of its choice.
-func probeCombiner[K, V any](combine func(a, b V) V) probe.Combiner {
+func probeCombiner[K, V any](combine func(a, b V) V, isReduce bool) probe.Combiner {
 	return probe.Combiner{
 		Call: func(a, b []byte) func() []byte {
 			value := decoded[V](asValue, a)
 			value.held = combine(value.held, decoded[V](asValue, b).held)
 			return func() []byte { return bytes.Clone(value.encode()) }
 		},
-		Key:   func(key []byte) string { return decoded[K](asKey, key).text() },
-		Value: func(value []byte) string { return decoded[V](asValue, value).text() },
+		IsReduce: isReduce,
+		Key:      func(key []byte) string { return decoded[K](asKey, key).text() },
+		Value:    func(value []byte) string { return decoded[V](asValue, value).text() },
 	}
 }
 

@@ -37,7 +37,8 @@
 //
 // # Flags, side files and state
 //
-// A job's flags are those of package flag. Its side files are in the current
-// folder. A process runs many tasks, one at a time, so a variable that belongs
+// A job's flags are those of package flag. They are set before any of its
+// functions runs; call flag.Parse if main itself needs them. Its side files are
+// in the current folder. A process runs many tasks, one at a time, so a variable that belongs
 // to one task must be reset in [Mapper.WithSetup] or [Reduction.WithSetup].
 package mr

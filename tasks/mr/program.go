@@ -16,7 +16,7 @@ import (
 // Program is the job and its earlier stages as the engine runs them. It is for
 // package mrtest; a job calls [Main].
 func (j Job[K, V]) Program(probe *probe.Probe) worker.Program {
-	p := &program{}
+	p := &program{mainHasParsed: probe == nil && flag.Parsed()}
 	p.add(&j, probe)
 	return p
 }
@@ -42,6 +42,8 @@ type stage interface {
 type program struct {
 	plans  []stagePlan
 	stages []stage
+	// mainHasParsed keeps a flag that collects its values from getting them twice.
+	mainHasParsed bool
 }
 
 // add puts a stage after those that it reads. One that several read runs once.
@@ -85,6 +87,11 @@ func (p *program) setFlags(args []string) error {
 			sets = append(sets, stage.flags())
 		}
 	}
+	unparsed := sets
+	if p.mainHasParsed {
+		sets = append(sets, flag.CommandLine)
+		unparsed = slices.DeleteFunc(slices.Clone(sets), func(set *flag.FlagSet) bool { return set == flag.CommandLine })
+	}
 	for _, set := range sets {
 		set.VisitAll(func(f *flag.Flag) {
 			if all.Lookup(f.Name) != nil || strings.HasPrefix(f.Name, "test.") {
@@ -94,7 +101,7 @@ func (p *program) setFlags(args []string) error {
 			if value, isKnown := f.Value.(interface{ IsBoolFlag() bool }); isKnown && value.IsBoolFlag() {
 				define = all.BoolFunc
 			}
-			define(f.Name, f.Usage, func(text string) error { return setInAll(sets, f.Name, text) })
+			define(f.Name, f.Usage, func(text string) error { return setInAll(unparsed, f.Name, text) })
 			known = append(known, "--"+f.Name)
 		})
 	}

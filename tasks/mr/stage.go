@@ -19,9 +19,6 @@ type typedStage[K, V any] struct {
 	job   Job[K, V]
 	index int
 	probe *probe.Probe
-	// combine is the job's Combine while records are on their way, and fold as
-	// they arrive. They differ from it only under a probe.
-	combine, fold func(a, b V) V
 	// mapping is the running map, which a wrong Partition stops.
 	mapping *Task
 }
@@ -36,21 +33,27 @@ func (j *Job[K, V]) earlier() (plans []stagePlan) {
 }
 
 func (j *Job[K, V]) newStage(index int, under *probe.Probe) stage {
-	s := &typedStage[K, V]{job: *j, index: index, probe: under, combine: j.Combine, fold: j.Combine}
-	if under == nil || j.Combine == nil {
-		return s
-	}
-	under.Combiners[index] = probeCombiner[K](j.Combine)
-	switch under.Combining {
-	case probe.Swapped:
-		s.combine = func(a, b V) V { return j.Combine(b, a) }
-		s.fold = s.combine
-	case probe.Never:
-		if s.combine = nil; j.Reduce != nil {
-			s.fold = nil
+	s := &typedStage[K, V]{job: *j, index: index, probe: under}
+	if under != nil {
+		under.Flags = append(under.Flags, s.flags())
+		if j.Combine != nil {
+			under.Combiners[index] = probeCombiner[K](j.Combine, j.Reduce == nil)
 		}
 	}
 	return s
+}
+
+// combiner returns the job's Combine, unless a probe changes it. isLastUse
+// is for the values that are about to be reduced or written.
+func (s *typedStage[K, V]) combiner(isLastUse bool) func(a, b V) V {
+	switch {
+	case s.probe == nil || s.job.Combine == nil:
+	case s.probe.Combining == probe.Swapped:
+		return func(a, b V) V { return s.job.Combine(b, a) }
+	case s.probe.Combining == probe.Never && (!isLastUse || s.job.Reduce != nil):
+		return nil
+	}
+	return s.job.Combine
 }
 
 func (s *typedStage[K, V]) flags() *flag.FlagSet { return cmp.Or(s.job.Flags, flag.CommandLine) }
@@ -97,9 +100,9 @@ func (s *typedStage[K, V]) countsRepeats() bool {
 }
 
 func (s *typedStage[K, V]) Shuffling(task *worker.TaskContext) worker.Shuffling {
-	shuffling := worker.Shuffling{Group: newGrouper[K](), UsesTable: s.combine != nil || s.countsRepeats()}
-	if s.combine != nil {
-		shuffling.Combine = newCombiner(s.combine)
+	shuffling := worker.Shuffling{Group: newGrouper[K](), UsesTable: s.countsRepeats()}
+	if combine := s.combiner(false); combine != nil {
+		shuffling.Combine, shuffling.UsesTable = newCombiner(combine), true
 	}
 	if s.job.Partition != nil {
 		shuffling.Partition = s.newPartitioner(task.Job.Reducers())
@@ -140,7 +143,7 @@ func (s *typedStage[K, V]) Map(task *worker.MapTask) error {
 	if s.mapping = &out.Task; task.Sorter == nil {
 		out.writeTo(s.output())
 	} else {
-		out.shuffleTo(task, s.combine, s.countsRepeats())
+		out.shuffleTo(task, s.combiner(false), s.countsRepeats())
 	}
 	mapping := newMapping(s.job.Map, out)
 	err := mapping.start()
@@ -166,7 +169,7 @@ func (s *typedStage[K, V]) Reduce(task *worker.ReduceTask) error {
 	if s.job.Reduce == nil || !s.job.Reduce.isSorted() {
 		task.Input.GroupBy(nil)
 	}
-	in := newGroups[K](task, s.fold, s.countsRepeats())
+	in := newGroups[K](task, s.combiner(true), s.countsRepeats())
 	if s.job.Reduce == nil {
 		return writeUnreduced(in, s.newTask(task.TaskContext), s.output())
 	}

@@ -63,3 +63,42 @@ const (
 	RefuseSubfolders
 	SkipSubfolders
 )
+
+// InputsOf fills in the default of Shape.Inputs.
+func InputsOf(stages []Shape, stage int) []Input {
+	switch {
+	case len(stages[stage].Inputs) > 0:
+		return stages[stage].Inputs
+	case stage == 0:
+		return []Input{{Source: AllArguments}}
+	}
+	return []Input{{Source: StageOutput, Index: stage - 1}}
+}
+
+// CheckStages refuses a program whose stages do not fit each other, or the
+// request's inputs.
+func CheckStages(stages []Shape, arguments int) error {
+	if len(stages) == 0 || len(stages) > MaxStages {
+		return ErrBadRequest.Errorf("a job has 1 to %d stages, not %d", MaxStages, len(stages))
+	}
+	needed, takesAll := 0, false
+	for i, stage := range stages {
+		if stage.FixedReducers < 0 || stage.FixedReducers > MaxReducers {
+			return ErrBadRequest.Errorf("stage %d asks for %d reducers, and may have 1 to %d", i+1, stage.FixedReducers, MaxReducers)
+		}
+		for _, input := range InputsOf(stages, i) {
+			switch {
+			case input.Source == AllArguments:
+				takesAll = true
+			case input.Source == Argument && input.Index >= 0:
+				needed = max(needed, input.Index+1)
+			case input.Source != StageOutput || input.Index < 0 || input.Index >= i:
+				return ErrBadRequest.Errorf("stage %d reads something that is neither an input nor an earlier stage", i+1)
+			}
+		}
+	}
+	if arguments < needed || arguments > needed && !takesAll {
+		return ErrBadRequest.Errorf("this job takes %d inputs before its output, not %d; quote a pattern, or write {a,b}, to give several paths as one", needed, arguments)
+	}
+	return nil
+}
