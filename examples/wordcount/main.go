@@ -12,16 +12,16 @@ import (
 
 var minLength = flag.Int("min-length", 1, "skip words of fewer bytes")
 
-func main() {
-	mr.Main(mr.Job[string, int]{
-		Map: mr.MapLines(func(line string, out *mr.Emitter[string, int]) error {
-			for word := range mr.Words(line) {
-				if len(word) >= *minLength {
-					out.Emit(strings.ToLower(word), 1)
-				}
+var job = mr.Job[string, int]{
+	Map: mr.MapLines(func(line string, out *mr.Emitter[string, int]) error {
+		for word := range mr.Words(line) {
+			if len(word) >= *minLength {
+				out.Emit(strings.ToLower(word), 1)
 			}
-			return nil
-		}),
-		Combine: mr.Sum[int],
-	})
+		}
+		return nil
+	}),
+	Combine: mr.Sum[int],
 }
+
+func main() { mr.Main(job) }

@@ -9,9 +9,9 @@ import (
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
-// Binary writes records exactly and compactly, for another job to read with
+// AsBinary writes records exactly and compactly, for another job to read with
 // [MapBinary]. It suits the rounds of a driver program.
-func Binary() Format {
+func AsBinary() Format {
 	return Format{Suffix: ".mrb", CompressesItself: true, Open: func(part Part) (RecordWriter, error) {
 		blockCodec, err := codec.Parse(binaryCodec(part.job))
 		if err != nil {
@@ -52,7 +52,7 @@ func (w *binaryWriter) Write() error {
 }
 
 // MapBinary calls mapRecord for each record of files that were written as
-// [Binary]. It refuses a file whose types have other fields or kinds.
+// [AsBinary]. It refuses a file whose types have other fields or kinds.
 func MapBinary[InK, InV, K, V any](mapRecord func(key InK, value InV, out *Emitter[K, V]) error) Mapper[K, V] {
 	keyType, valueType := reflect.TypeFor[InK](), reflect.TypeFor[InV]()
 	return Mapper[K, V]{

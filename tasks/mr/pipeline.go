@@ -55,7 +55,7 @@ func newInnerPlan[K, V any](job Job[K, V], problem error) stagePlan {
 	if job.Output.Open != nil {
 		problem = errors.New("only the last stage can have an Output")
 	}
-	job.Output, job.OmitEmptyParts = Binary(), false
+	job.Output, job.OmitEmptyParts = AsBinary(), false
 	return &innerPlan{&job, problem}
 }
 

@@ -35,7 +35,7 @@ const (
 )
 
 func (r *runner) run(t trial) (*Result, error) {
-	result := &Result{Files: map[string]string{spec.SuccessName: ""}, counters: spec.Counters{}}
+	result := &Result{Files: map[string]string{}, counters: spec.Counters{}}
 	r.probe.Combining = t.combining
 	r.probe.Record = func(stage int, folder, text string) {
 		if stage == len(r.stages)-1 || folder != "" {
