@@ -43,6 +43,15 @@ func newFunctions() []function {
 	}
 }
 
+func findFunction(functions []function, name []byte) aggregator {
+	for _, f := range functions {
+		if len(name) == len(f.name) && bytes.EqualFold(name, []byte(f.name)) {
+			return f.aggregator
+		}
+	}
+	return nil
+}
+
 // aggregate is ValueAggregatorReducer, or ValueAggregatorCombiner.
 type aggregate struct{ isCombiner bool }
 
@@ -52,11 +61,10 @@ func (a aggregate) reduce(_ *task, in *sorted, out *outlet) error {
 	for in.hasRecord && out.failure() == nil {
 		key = append(key[:0], in.key()...)
 		name, id, hasName := bytes.Cut(key, []byte(":"))
-		i := slices.IndexFunc(functions, func(f function) bool { return len(name) == len(f.name) && bytes.EqualFold(name, []byte(f.name)) })
-		if !hasName || i < 0 {
+		f := findFunction(functions, name)
+		if !hasName || f == nil {
 			return unknownFunction(key, functions)
 		}
-		f := functions[i].aggregator
 		f.reset()
 		for isSame := true; isSame; isSame = in.hasRecord && !in.StartsGroup() {
 			if err := f.add(in.Value()); err != nil {
