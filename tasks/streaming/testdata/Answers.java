@@ -38,6 +38,10 @@ public class Answers {
     return value == null ? "" : new String(value instanceof Text t ? t.copyBytes() : value.toString().getBytes(UTF_8), ISO_8859_1);
   }
 
+  static byte[] serialized(String key) {
+    return Arrays.copyOf(WritableUtils.toByteArray(text(key)), WritableUtils.getVIntSize(key.length()) + key.length());
+  }
+
   static void print(String kind, Object... fields) {
     StringBuilder line = new StringBuilder(kind);
     for (Object field : fields) line.append(' ').append(HexFormat.of().formatHex(field.toString().getBytes(ISO_8859_1)));
@@ -79,7 +83,7 @@ public class Answers {
     String a = isNumeric ? first + "\t" + number() : shared + some(6, ODD), b = isNumeric ? pick(first, number()) + "\t" + number() : shared + some(6, ODD);
     // After equal numbers, Hadoop reads on erratically.
     if (options.matches("-nr?") && new BigDecimal(first).compareTo(new BigDecimal(b.split("\t")[0])) == 0) return;
-    byte[] x = WritableUtils.toByteArray(text(a)), y = WritableUtils.toByteArray(text(b));
+    byte[] x = serialized(a), y = serialized(b);
     int order = Integer.signum(comparator.compare(x, 0, x.length, y, 0, y.length));
     // Ties and keys that both lack a field have no defined order.
     if (order != 0 && order == -Integer.signum(comparator.compare(y, 0, y.length, x, 0, x.length))) print("compare", separator, options, a, b, order);
