@@ -88,6 +88,11 @@ func appendNumber(dst, text []byte) []byte {
 	if len(rest) > 0 && rest[0] == '.' {
 		fraction, _ = cutDigits(rest[1:])
 	}
+	// Hadoop puts 07 before 7, though it ties -07 with -7 and 07.5 with 7.5.
+	end := byte(1)
+	if !isNegative && len(rest) == 0 && bytes.HasPrefix(whole, []byte("0")) {
+		end = 0
+	}
 	whole, fraction = bytes.TrimLeft(whole, "0"), bytes.TrimRight(fraction, "0")
 	if len(whole)+len(fraction) == 0 {
 		return append(dst, zeroNumber)
@@ -99,16 +104,16 @@ func appendNumber(dst, text []byte) []byte {
 	} else {
 		dst = binary.BigEndian.AppendUint32(append(dst, longNumber), uint32(len(whole)))
 	}
-	// Each digit is stored plus one, and a zero ends them.
-	dst = append(dst, 0)
+	// Each digit is stored plus two, above the mark that ends them.
+	dst = append(dst, end<<4)
 	isHigh := true
 	for _, digits := range [...][]byte{whole, fraction} {
 		for _, digit := range digits {
 			if isHigh {
-				dst[len(dst)-1] = (digit - '0' + 1) << 4
+				dst[len(dst)-1] = (digit-'0'+2)<<4 | end
 			} else {
-				dst[len(dst)-1] |= digit - '0' + 1
-				dst = append(dst, 0)
+				dst[len(dst)-1] += digit - '0' + 2 - end
+				dst = append(dst, end<<4)
 			}
 			isHigh = !isHigh
 		}

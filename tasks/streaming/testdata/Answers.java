@@ -54,6 +54,7 @@ public class Answers {
   }
 
   static String number() {
+    if (random.nextBoolean()) return pick("", "", "-") + some(1, "0") + pick("7", "70");
     return pick("", "-") + some(2, "0") + pick("0", "1", "9") + some(3, "0", "1", "9", "1".repeat(70)) + pick("", "." + pick("0", "5") + some(3, "0", "5"));
   }
 
