@@ -24,7 +24,9 @@ func fillFixture(t *testing.T, c *cluster) {
 	sh := c.via(0)
 	writeTree(t, c.work, tree{"in/large": fixtureText, "in/empty": "", "in/void/": "", "in/a folder/ünï*": "small", "tail": "appended"})
 	sh.ok("fs", "put", "in", "/data", "--block-size", "100KiB")
-	sh.ok("run", "wordcount", "/data/large", "/counts")
+	sh.ok("queue", "set", "night", "--weight", "3", "--max-running", "2")
+	sh.ok("run", "wordcount", "--queue", "night", "--id", "nightly", "/data/large", "/counts")
+	eventually(t, "the job is released", func() bool { return len(sh.listJobs("--last", "0")) == 0 })
 	c.Nodes[1].Kill()
 	sh.ok("recover", "--yes")
 	sh.withStdin("written, ").ok("fs", "put", "-", "/moved", "--replication", "2")
@@ -49,6 +51,7 @@ func readFixture(t *testing.T, sh shell) {
 	requireEqual(t, "attributes", sh.ok("fs", "stat", "%u %g %a %r", "/data/log"), "ada staff 600 2\n")
 	requireEqual(t, "the trash", sh.ok("fs", "cat", "/.Trash/ada/*/old"), "removed")
 	requireEqual(t, "a job's output", sh.ok("fs", "cat", "/counts/part-*"), "one\t20000\ntwo\t40000\n")
+	requireEqual(t, "queues", squeezed(sh.ok("queue", "list")), "default 1 - 0 0 night 3 2 0 0")
 	sh.ok("fsck", "--verify")
 }
 

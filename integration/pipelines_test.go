@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/mrnode/mrnode/node/launch"
@@ -111,16 +112,20 @@ func TestAPipelineOutlivesItsClientItsLeaderAndAllNodes(t *testing.T) {
 	c.awaitCleanScratch()
 }
 
-func TestAPipelineIsKilledBetweenTwoStages(t *testing.T) {
+func TestALaterStagesSampleIsRetriedAndCanBeKilled(t *testing.T) {
 	t.Parallel()
 	c, job := startCluster(t, 1), newPipeline(t)
 	sh := c.via(0)
 	writeTree(t, c.work, tree{"in": "stop\n", "fallback": ""})
 	sh.ok("fs", "put", "in", "/in")
 	id := sh.submit(job.args("--reducers", "2", "--file", "fallback", "--wait-in", "sample", "/in", "/in", "/out")...)
-	sampler := job.awaitWaiter("sample")
+	crashed := job.awaitWaiter("sample")
+	check(t, syscall.Kill(crashed.pid, syscall.SIGKILL))
+	eventually(t, "the sample runs again", func() bool { return len(job.waiters("sample")) == 2 })
 	sh.ok("job", "kill", id)
-	eventually(t, "the sampling has stopped", sampler.isGone)
+	for _, sampler := range job.waiters("sample") {
+		eventually(t, "the sampling has stopped", sampler.isGone)
+	}
 	eventually(t, "the program is released", func() bool { return len(c.blockFiles()) == 0 })
 	requireEqual(t, "files", sh.ok("fs", "ls", "-C", "/"), "/in\n")
 }

@@ -88,11 +88,9 @@ func (s *Service) planStage(ctx context.Context, r record, p plan, from sources)
 		return r, err
 	}
 	if job.TotalOrder && job.Reducers() > 1 {
-		sampled, err := s.tracker.Prepare(ctx, *job, spec.Assignment{ID: spec.AttemptID{Kind: spec.Sample}, Split: sampleStage(job, inputs, totalBytes(files))})
-		if err != nil {
+		if job.Bounds, err = s.findBounds(ctx, *job, sampleStage(job, inputs, totalBytes(files))); err != nil {
 			return r, fmt.Errorf("sample the input: %w", err)
 		}
-		job.Bounds = sampled.Bounds
 	}
 	if !isReadFrom(job.Stages, job.Stage+1, isArgument) {
 		p.Arguments = nil
@@ -103,6 +101,17 @@ func (s *Service) planStage(ctx context.Context, r record, p plan, from sources)
 	r.Status.Stage, r.Status.Stages = job.Stage, len(job.Stages)
 	r.Status.Progress = spec.Progress{Maps: spec.Phase{Total: job.Maps}, Reduces: spec.Phase{Total: job.Reducers()}, Counters: r.Status.Counters}
 	return r, err
+}
+
+// findBounds gives a later stage's sample as many attempts as a map, since its
+// failure costs all the stages before. The first's only refuses the job.
+func (s *Service) findBounds(ctx context.Context, job spec.Job, sample spec.Split) ([][]byte, error) {
+	for attempt := 1; ; attempt++ {
+		sampled, err := s.tracker.Prepare(ctx, job, spec.Assignment{ID: spec.AttemptID{Kind: spec.Sample}, Split: sample})
+		if err == nil || job.Stage == 0 || attempt >= job.Settings.Attempts(spec.Map) || ctx.Err() != nil {
+			return sampled.Bounds, err
+		}
+	}
 }
 
 // cutStage returns the splits of all of a stage's inputs. There is always at least one.

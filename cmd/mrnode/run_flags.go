@@ -101,6 +101,9 @@ func (f *runFlags) apply(cmd *cobra.Command, request *spec.Request) error {
 	}
 	for i, text := range slices.Concat(f.files, f.archives) {
 		file := parseSideFile(text)
+		if file.Path == "" {
+			return usagef("the path of a --file or --archive is empty")
+		}
 		file.IsArchive = i >= len(f.files)
 		request.SideFiles = append(request.SideFiles, file)
 	}
