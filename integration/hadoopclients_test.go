@@ -34,7 +34,7 @@ func clientScript(t *testing.T, name string) string {
 // asHadoopUser returns a shell with alice's token as Hadoop takes it, and her home's address.
 func (c *cluster) asHadoopUser() (shell, string) {
 	token := c.tokenFor("alice", "--hadoop", c.httpAddr(0))
-	return c.outside().withEnv("HADOOP_TOKEN="+token, "HADOOP_USER_NAME=alice", "SPARK_LOCAL_IP=127.0.0.1"), "webhdfs://" + c.httpAddr(0) + "/user/alice"
+	return c.outside().withEnv("HADOOP_TOKEN="+token, "SPARK_LOCAL_IP=127.0.0.1"), "webhdfs://" + c.httpAddr(0) + "/user/alice"
 }
 
 func TestToolSparkReadsAndWrites(t *testing.T) {
@@ -59,20 +59,20 @@ func TestToolHadoopsShell(t *testing.T) {
 	large := noise(3 << 20)
 	writeTree(t, c.local("local"), tree{"a+b;c=é": "odd\n", "sub/large": large})
 	alice = alice.withEnv("LC_ALL=C.UTF-8")
-	hadoop("-put", "local", "dir")
-	hadoop("-appendToFile", "local/a+b;c=é", "dir/a+b;c=é")
-	hadoop("-cp", "-p", "dir", "copy")
-	hadoop("-mv", "copy/a+b;c=é", "copy/x;y+z")
-	hadoop("-chmod", "-R", "750", "copy")
-	hadoop("-setrep", "2", "copy")
-	hadoop("-truncate", "1000", "copy/sub/large")
-	hadoop("-rm", "-r", "dir")
-	hadoop("-get", "copy", "fetched")
+	hadoop("-put", "local", "/user/alice/dir")
+	hadoop("-appendToFile", "local/a+b;c=é", "/user/alice/dir/a+b;c=é")
+	hadoop("-cp", "-p", "/user/alice/dir", "/user/alice/copy")
+	hadoop("-mv", "/user/alice/copy/a+b;c=é", "/user/alice/copy/x;y+z")
+	hadoop("-chmod", "-R", "750", "/user/alice/copy")
+	hadoop("-setrep", "2", "/user/alice/copy")
+	hadoop("-truncate", "1000", "/user/alice/copy/sub/large")
+	hadoop("-rm", "-r", "/user/alice/dir")
+	hadoop("-get", "/user/alice/copy", "fetched")
 	requireTree(t, c.local("fetched"), tree{"x;y+z": "odd\nodd\n", "sub/large": large[:1000]})
 	for want, args := range map[string][]string{
-		"-rwxr-x---   2 alice supergroup       1000": {"-ls", "-R", "copy"},
-		"1008  2016":               {"-du", "-s", "copy"},
-		"MD5-of-0MD5-of-512CRC32C": {"-checksum", "copy/sub/large"},
+		"-rwxr-x---   2 alice supergroup       1000": {"-ls", "-R", "/user/alice/copy"},
+		"1008  2016":               {"-du", "-s", "/user/alice/copy"},
+		"MD5-of-0MD5-of-512CRC32C": {"-checksum", "/user/alice/copy/sub/large"},
 		"Available":                {"-df", "/"},
 	} {
 		if got := hadoop(args...); !strings.Contains(got, want) {

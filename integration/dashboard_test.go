@@ -1,0 +1,147 @@
+//go:build tools
+
+package integration
+
+import (
+	"bufio"
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/chromedp"
+)
+
+var screenshots = flag.String("screenshots", "", "save pictures of the dashboard in this folder")
+
+// browser is one tab of headless Chromium. It says yes to every question.
+type browser struct {
+	t   *testing.T
+	ctx context.Context
+}
+
+func openBrowser(t *testing.T, link string) browser {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
+	t.Cleanup(cancel)
+	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.WindowSize(1280, 800), chromedp.WSURLReadTimeout(patience), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("disable-quic", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
+	t.Cleanup(cancel)
+	ctx, cancel = chromedp.NewContext(ctx)
+	t.Cleanup(cancel)
+	questions := chromedp.Events(ctx, page.JavascriptDialogOpening)
+	go func() {
+		for range questions {
+			_, _ = chromedp.Call(ctx, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: true})
+		}
+	}()
+	check(t, chromedp.Do(ctx, chromedp.Navigate(strings.TrimSpace(link))))
+	return browser{t, ctx}
+}
+
+// holds is false while a page is loading, too.
+func (b browser) holds(script string) bool {
+	result, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool](script))
+	return result
+}
+
+func (b browser) await(text string) {
+	b.t.Helper()
+	eventually(b.t, "the page shows "+text, func() bool { return b.holds(fmt.Sprintf("document.body.innerText.includes(%q)", text)) })
+	if b.holds("document.querySelector('#planted') !== null") {
+		b.t.Errorf("a user's text became an element beside %q", text)
+	}
+}
+
+// click presses the link or button that has this text.
+func (b browser) click(text string) {
+	b.t.Helper()
+	eventually(b.t, "a click on "+text, func() bool {
+		return b.holds(fmt.Sprintf("{ const e = [...document.querySelectorAll('a, button')].find(e => e.textContent === %q); if (e) setTimeout(() => e.click()); !!e }", text))
+	})
+}
+
+func (b browser) shoot(name string) {
+	for _, scheme := range []string{"light", "dark"} {
+		if *screenshots != "" {
+			_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
+			check(b.t, err)
+			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+			check(b.t, err)
+			check(b.t, os.WriteFile(filepath.Join(*screenshots, name+"-"+scheme+".png"), picture, 0o644))
+		}
+	}
+}
+
+func TestToolDashboard(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3)
+	const markup = `<img id=planted src=x>"'&?#%`
+	user, s := c.via(0), newScript(t)
+	user.withStdin(prose(40_000)+"say "+markup+"\ncrash-once\nwait\n").ok("fs", "put", "--block-size", "64KiB", "-", "/books/"+markup)
+	user.withStdin(markup+"\nwait-in-reduce\n").ok("fs", "put", "-", "/books/notes")
+
+	b := openBrowser(t, user.ok("ui"))
+	b.await("3 of 3 up")
+	b.shoot("cluster")
+	b.click("Check every file")
+	b.await("in 2 files")
+	b.click("Files")
+	b.click("books/")
+	b.await(markup)
+	b.shoot("folder")
+	b.click(markup)
+	b.await("Blocks")
+	b.shoot("file")
+	b.click("books")
+	b.click("notes")
+	b.await(markup + "\nwait-in-reduce")
+	downloaded, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("fetch(document.querySelector('a.button').href).then(r => r.text())", chromedp.EvalAwaitPromise))
+	check(t, err)
+	requireEqual(t, "the download", downloaded, markup+"\nwait-in-reduce\n")
+
+	id := user.submit(s.args("--reducers", "8", "--split-size", "64KiB", "/books", "/"+markup)...)
+	s.awaitWaiter("map")
+	b.click("Jobs")
+	b.await(markup)
+	b.shoot("jobs")
+	b.click("scriptedjob")
+	b.await("Attempts by node")
+	s.release("map")
+	b.await("The largest of 7") // the page follows the job by itself
+	b.shoot("job")
+	b.click("Logs")
+	b.await(markup)
+	b.click(id)
+	b.click("Kill")
+	b.await("killed")
+
+	b.click("Cluster")
+	b.await("3 of 3 up")
+	c.Nodes[2].Kill()
+	b.await("1 down")
+	b.shoot("cluster-down")
+}
+
+func TestToolDashboardFromALaptop(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 1)
+	cmd := c.holding(0, c.tokenFor("alice")).command("ui")
+	output, err := cmd.StdoutPipe()
+	check(t, err)
+	spawn(t, cmd)
+	link, err := bufio.NewReader(output).ReadString('\n')
+	check(t, err)
+	if strings.Contains(link, c.httpAddr(0)) {
+		t.Errorf("%s needs the node's HTTP port", link)
+	}
+	b := openBrowser(t, link)
+	b.await("1 of 1 up")
+	b.click("Jobs")
+	b.await("--jobs")
+}
