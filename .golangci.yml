@@ -4,6 +4,7 @@ run:
   tests: true
   build-tags:
     - netns
+    - tools
     - chaos
 
 linters:

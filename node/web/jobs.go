@@ -15,7 +15,7 @@ import (
 // What one page shows.
 const (
 	pageJobs     = 200
-	pageAttempts = 50
+	pageAttempts = 25
 	// liveJobs are asked for their progress, which only their leaders know.
 	liveJobs = 20
 )
