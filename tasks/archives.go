@@ -36,13 +36,18 @@ func (s fileSet) canCut(file fsys.Entry) bool {
 	return format.Splittable(file.Path) || s.seekable[file.Path]
 }
 
-// findSeekable reads the last bytes of each zstd file that is worth cutting.
-func (s *Service) findSeekable(ctx context.Context, set *fileSet, wantedBytes int64, slots int) error {
+// findSeekable finds the archives that are worth cutting and can be. Of zstd it reads the last bytes.
+func (s *Service) findSeekable(ctx context.Context, set *fileSet, input spec.Input, wantedBytes int64, slots int) error {
 	var candidates []fsys.Entry
+	set.seekable = map[string]bool{}
 	sizes := newSplitSizes(set.files, wantedBytes, slots)
 	for _, file := range set.files {
-		if archive.Of(file.Path) == archive.Zstd && file.Size > max(archive.SeekFooterBytes, sizes.storedTarget(file)) {
+		switch codec := archive.Of(file.Path); {
+		case codec == nil || file.Size <= max(archive.SeekFooterBytes, sizes.storedTarget(file)):
+		case codec == archive.Zstd:
 			candidates = append(candidates, file)
+		case codec == archive.Bzip2:
+			set.seekable[file.Path] = input.IsLines
 		}
 	}
 	if len(candidates) == 0 {
@@ -65,7 +70,6 @@ func (s *Service) findSeekable(ctx context.Context, set *fileSet, wantedBytes in
 		})
 	}
 	err := reads.Wait()
-	set.seekable = map[string]bool{}
 	for i, file := range candidates {
 		set.seekable[file.Path] = archive.IsSeekFooter(footers[i][:])
 	}

@@ -68,7 +68,14 @@ func (s splitSizes) of(file fsys.Entry, storedBytes int64) int64 {
 }
 
 // storedTarget is how many of a file's bytes make a split.
-func (s splitSizes) storedTarget(file fsys.Entry) int64 { return s.target / s.of(file, 1) }
+func (s splitSizes) storedTarget(file fsys.Entry) int64 {
+	if !s.byCost {
+		return s.target
+	}
+	// A part of an archive also decodes a block or two that are not its own.
+	const minArchivePartBytes = 1 << 20
+	return max(minArchivePartBytes, s.target/archive.Cost(file.Path, 1))
+}
 
 // makeSplits cuts large files and packs small ones. By default a split is one
 // block, or less if slots would idle.

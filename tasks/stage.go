@@ -69,7 +69,7 @@ func (s *Service) planStage(ctx context.Context, r record, p plan, from sources)
 	var files []fsys.Entry
 	for _, input := range job.Shape.Inputs {
 		set := from.of(input)
-		if err := s.findSeekable(ctx, &set, job.Settings.SplitBytes, slots); err != nil {
+		if err := s.findSeekable(ctx, &set, input, job.Settings.SplitBytes, slots); err != nil {
 			return r, err
 		}
 		inputs, files = append(inputs, set), append(files, set.files...)

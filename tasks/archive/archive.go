@@ -42,11 +42,14 @@ type Codec struct {
 // Zstd is the codec whose files can be split, if this package wrote them.
 var Zstd = &Codec{name: "zstd", suffixes: []string{".zst", ".zstd"}, cost: 5, read: readZstd, write: writeZstd}
 
+// Bzip2 is the codec whose lines can be split; see [Bzip2Tail].
+var Bzip2 = &Codec{name: "bzip2", suffixes: []string{".bz2"}, cost: 40, read: readBzip2, write: writeBzip2}
+
 var codecs = []*Codec{
 	{name: "gzip", suffixes: []string{".gz", ".gzip", ".bgz", ".dz"}, cost: 8, read: readGzip, write: writeGzip},
 	Zstd,
 	{name: "snappy", suffixes: []string{".sz"}, cost: 3, read: readSnappy, write: writeFramedSnappy},
-	{name: "bzip2", suffixes: []string{".bz2"}, cost: 40, read: readBzip2, write: writeBzip2},
+	Bzip2,
 	{name: "deflate", suffixes: []string{".deflate"}, cost: 8, read: readZlib, write: writeZlib},
 	{name: "hadoop-snappy", suffixes: []string{".snappy"}, cost: 3, read: readSnappy, write: writeHadoopSnappy},
 	{name: "lzop", suffixes: []string{".lzo"}, cost: 4, read: readLzop},

@@ -36,6 +36,8 @@ type chunks struct {
 	source  io.Reader
 	decoded bool // source is a stream, and positions are not offsets in sec.Data
 
+	blocks *archive.Bzip2Tail // is source too, if set
+
 	searchedBytes  int // by a search in progress, whose reads grow with it
 	leastReadBytes int
 
@@ -173,6 +175,9 @@ func (c *chunks) fill() bool {
 		c.eof = true
 		return false
 	}
+	if c.blocks != nil && c.blocks.Owned() >= 0 && c.end == math.MaxInt64 {
+		c.end = c.blocks.Owned() + 1
+	}
 	c.base, c.next = c.position(), 0
 	c.text = unsafe.String(&chunk[0], filled)
 	return true
@@ -181,6 +186,9 @@ func (c *chunks) fill() bool {
 func (c *chunks) nextReadBytes(keptBytes int) int {
 	from, packet := c.base+int64(len(c.text)), int64(c.packetBytes)
 	want := min(packetsPerChunk*packet, c.end-from)
+	if c.blocks != nil {
+		want = packetsPerChunk * packet
+	}
 	if c.decoded {
 		// The text's size is unknown. Start small, for the sake of small files.
 		want = min(want, max(from, c.sec.Size, packet/16))
@@ -199,6 +207,9 @@ func (c *chunks) bad(position int64, record string, cause error) *BadRecord {
 	place := fmt.Sprint("byte ", position)
 	if c.decoded || !Splittable(c.sec.Name) {
 		place += " once decoded"
+	}
+	if c.blocks != nil && c.sec.Start > 0 {
+		place += fmt.Sprint(", counting from the first block after stored byte ", c.sec.Start)
 	}
 	return &BadRecord{File: c.sec.Name, Position: place, Record: record, Cause: cause}
 }
@@ -225,6 +236,11 @@ func (c *chunks) tooLong(advice string) error {
 // what it passes, however long that is.
 func (c *chunks) skipToLine(position int64) bool {
 	c.seek(position - 1)
+	return c.skipLine()
+}
+
+// skipLine is skipToLine for the line after the current position.
+func (c *chunks) skipLine() bool {
 	for c.position() < c.end && c.require(1) {
 		if i := strings.IndexAny(c.text[c.next:], "\r\n"); i >= 0 {
 			c.next += i

@@ -1,6 +1,10 @@
 package format
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/mrnode/mrnode/tasks/archive"
+)
 
 // Lines reads the lines of a section. A line ends with LF, CRLF, CR or the file,
 // and may hold any other bytes. A byte order mark is not part of the first line.
@@ -24,7 +28,11 @@ func NewLines(sec Section, maxRecordBytes int) *Lines {
 
 func newLines(in chunks) *Lines {
 	l := &Lines{in: in}
-	l.done = !l.in.open() || l.in.sec.Start > 0 && !l.in.skipToLine(l.in.sec.Start)
+	if sec := in.sec; archive.Of(sec.Name) == archive.Bzip2 && sec.Start < sec.End && sec.End-sec.Start < sec.Size {
+		l.done = !l.in.openBzip2Lines()
+	} else {
+		l.done = !l.in.open() || l.in.sec.Start > 0 && !l.in.skipToLine(l.in.sec.Start)
+	}
 	if !l.done {
 		// A byte order mark counts as the start of the first line.
 		l.in.end = max(l.in.end, l.in.position()+1)

@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/dsnet/compress/bzip2"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
@@ -17,7 +19,7 @@ import (
 	"github.com/mrnode/mrnode/tasks/archive"
 )
 
-// The standard library cannot write bzip2. These hold "one\ntw" and "o\r\nthree".
+// Made by the bzip2 tool. These hold "one\ntw" and "o\r\nthree".
 const (
 	bzip2First  = "425a68393141592653594f074932000001c180001002018480200021800c0139aee2ee48a70a1209e0e92640"
 	bzip2Second = "425a6839314159265359b5854d63000002c1800012024094002000221a635086014b041e2ee48a70a1216b0a9ac6"
@@ -139,12 +141,56 @@ func TestSeekableZstdIsSharedOutAtEverySplitSize(t *testing.T) {
 	}
 }
 
+func bzipped(texts ...string) string {
+	var stored bytes.Buffer
+	for _, text := range texts {
+		w := must(bzip2.NewWriter(&stored, &bzip2.WriterConfig{Level: 1}))
+		must(io.WriteString(w, text))
+		must(0, w.Close())
+	}
+	return stored.String()
+}
+
+func TestBzip2LinesAreSharedOutWhereverTheFileIsCut(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 7))
+	for round := range 20 {
+		texts := []string{[]string{"", utf8Mark}[round%2]}
+		for range 4 {
+			texts = append(texts, randomText(random, []string{"a", "\r", "\n", "\r\n"}, 4))
+		}
+		stored, want := bzipped(texts...), naiveLines(strings.Join(texts, ""))
+		for _, splitBytes := range []int{20 + round, 61 + round, len(stored) - 1} {
+			if got, err := readLines(sections("f.bz2", stored, splitBytes), 0, 1+round); err != nil || !slices.Equal(got, want) {
+				t.Fatalf("%q in splits of %d: got %q, %v", texts, splitBytes, got, err)
+			}
+		}
+	}
+
+	// Within a stream, blocks start at any bit.
+	var text strings.Builder
+	for n := 0; text.Len() < 450_000; n++ {
+		fmt.Fprintln(&text, "line", n)
+	}
+	stored, want := bzipped(text.String()), naiveLines(text.String())
+	secs := sections("f.bz2", stored, len(stored)/4+1)
+	if first := must(readLines(secs[:1], 0, storePacketBytes)); len(first) > len(want)/2 || !slices.Equal(must(readLines(secs, 0, storePacketBytes)), want) {
+		t.Errorf("the lines differ, or the first section read %d of the %d", len(first), len(want))
+	}
+	middle := len(stored) / 2
+	for _, broken := range []string{stored[:middle], stored[:len(stored)-1], stored[:middle] + "damage" + stored[middle:], stored + "BZ"} {
+		if _, err := readLines(sections("f.bz2", broken, len(broken)/3+1), 0, storePacketBytes); err == nil {
+			t.Errorf("a broken archive of %d bytes passed for one of %d", len(broken), len(stored))
+		}
+	}
+}
+
 func TestEncodedFilesReadAsTheSameText(t *testing.T) {
 	const text = "naïve 上\r\n\n😀 last"
 	for name, content := range map[string]string{
 		"little.txt": inUTF16(text, unicode.LittleEndian),
 		"big.txt":    inUTF16(text, unicode.BigEndian),
 		"wide.gz":    gzipped(inUTF16(text, unicode.LittleEndian)),
+		"wide.bz2":   bzipped(inUTF16(text, unicode.BigEndian)),
 		"wide.zst":   seekable(inUTF16(text, unicode.BigEndian), 3),
 		"joined.zst": seekable(text[:9], 4) + seekable(text[9:], 4),
 		"marked.dz":  gzipped(utf8Mark + text),

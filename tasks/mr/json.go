@@ -24,10 +24,12 @@ var (
 // the rules of package encoding/json. Blank lines are passed over, and a line
 // that does not decode is a [BadRecord].
 func MapJSON[T, K, V any](mapRecord func(record T, out *Emitter[K, V]) error) Mapper[K, V] {
-	return MapSource(Source[T]{Open: func(section Section, maxRecordBytes int) (Records[T], error) {
+	mapper := MapSource(Source[T]{Open: func(section Section, maxRecordBytes int) (Records[T], error) {
 		// A line's memory is never written again, so strings may point into it.
 		return &jsonLines[T]{lines: format.NewLines(section, maxRecordBytes), options: []json.DecodeOptionFunc{json.DecodeNoCopyString()}}, nil
 	}}, mapRecord)
+	mapper.isLines = true
+	return mapper
 }
 
 type jsonLines[T any] struct {

@@ -16,6 +16,8 @@ type Mapper[K, V any] struct {
 	check func() error
 	// isUncut keeps each file in one piece, and includes the empty ones.
 	isUncut bool
+	// isLines lets bzip2 be cut.
+	isLines bool
 	wiring[K, V]
 }
 

@@ -37,6 +37,8 @@ type Input struct {
 	Index  int
 	// IsUncut keeps each file in one piece, whatever its name.
 	IsUncut bool
+	// IsLines says that each record is a line, which lets bzip2 be cut.
+	IsLines bool `cbor:",omitempty"`
 }
 
 // Splitting says how a request's inputs become splits. The zero value reads
