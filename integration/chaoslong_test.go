@@ -66,7 +66,7 @@ var plantedBugs = []struct {
 		patches: []patch{{"store/blockfile/blockfile.go", "len(sums) == 0 || sums[0] != sumOf(id, at, packet)", "len(sums) == 0"}},
 	},
 	{
-		name: "mix two runs of a map", faults: "truncate-map-output", detail: "the output of " + chaos.ScatterName + ", is wrong",
+		name: "mix two runs of a map", faults: "truncate-map-output", detail: "the output of mrnode-chaos-scatter",
 		patches: []patch{{"tasks/spec/attempt.go", "InputDigest() uint64 {", "InputDigest() uint64 { o.Digest = 0;"}},
 	},
 	{

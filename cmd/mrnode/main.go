@@ -27,13 +27,12 @@ const (
 )
 
 func main() {
-	if job, _ := worker.Role(); job == chaos.ScatterName {
-		chaos.Scatter()
-	}
 	if job, isChild := worker.Role(); isChild && builtin.Main(job) != nil {
 		builtin.Main(job)()
 	} else if job == streaming.Name {
 		streaming.Main()
+	} else {
+		chaos.ServeTasks(job)
 	}
 	os.Exit(execute(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }

@@ -2,10 +2,10 @@
 // loopback, works them with files and jobs, injects faults from a seeded schedule,
 // and checks all that the clients were told.
 //
-// A run is a series of rounds. Each overlaps a few faults, never more than the
-// cluster promises to bear, ends them, and waits for the cluster to be healthy. So
+// A run is a series of rounds. Each overlaps a few faults, which destroy no more
+// than the cluster promises to bear, ends them, and waits until it is healthy. So
 // no check has to excuse a loss or a failed job, and none depends on speed: only
-// what has not happened after minutes without a fault counts against the cluster.
+// what has not happened after minutes counts against the cluster.
 package chaos
 
 import (
@@ -130,7 +130,7 @@ func (r *run) carryOut() (err error) {
 	var clients sync.WaitGroup
 	clients.Go(func() { r.entries.work(working) })
 	clients.Go(func() { r.archive.work(working) })
-	clients.Go(func() { r.jobs.work(working, wordCountJob, sortJob) })
+	clients.Go(func() { r.jobs.work(working, wordCountJob, sortJob, scatterTwiceJob) })
 	clients.Go(func() { r.jobs.work(working, scatterJob) })
 	r.playRounds()
 	stopWork()

@@ -28,6 +28,8 @@ type cluster struct {
 	mu      sync.Mutex
 	members []*member
 	victims map[*member]bool
+	// orphans are the children that nodes had when they were ended.
+	orphans []process
 }
 
 // member is a node, and a client that starts at it.
@@ -135,16 +137,27 @@ func namesOf(members []*member) string {
 func (c *cluster) watch(m *member) {
 	mayEnd := new(atomic.Bool)
 	m.mayEnd = mayEnd
-	process := m.Process()
+	present := m.Process()
 	go func() {
-		if err := process.Wait(); !mayEnd.Load() {
+		if err := present.Wait(); !mayEnd.Load() {
 			c.run.violate(Nodes, "%s ended by itself (%v); see %s", m.Name, err, m.LogPath)
 		}
 	}()
 }
 
-func (c *cluster) kill(m *member) {
+// expectEnd precedes whatever ends a node.
+func (c *cluster) expectEnd(m *member) {
 	m.mayEnd.Store(true)
+	if m.Running() {
+		children := childrenOf(m.Pid())
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.orphans = append(c.orphans, children...)
+	}
+}
+
+func (c *cluster) kill(m *member) {
+	c.expectEnd(m)
 	m.Kill()
 }
 

@@ -121,9 +121,12 @@ func (r *run) findLeak(ctx context.Context) error {
 		if len(left) > 0 {
 			return fmt.Errorf("%s keeps %d blocks or files, such as %s", m.Name, len(left), left[0])
 		}
+		if tasks := slices.DeleteFunc(childrenOf(m.Pid()), func(p process) bool { return !p.isTask() }); len(tasks) > 0 {
+			return fmt.Errorf("%s still runs a task, in process %d", m.Name, tasks[0].pid)
+		}
 	}
-	if pids := tasksIn(r.dir); len(pids) > 0 {
-		return fmt.Errorf("the tasks %v still run", pids)
+	if at := slices.IndexFunc(r.cluster.orphans, process.runs); at >= 0 {
+		return fmt.Errorf("process %d has outlived its node", r.cluster.orphans[at].pid)
 	}
 	return nil
 }

@@ -28,7 +28,7 @@ func (s *strike) aim(hasCome func() bool) bool {
 
 // isRunning picks a job that has enough work left to feel a fault.
 func isRunning(status spec.Status) bool {
-	return status.State == spec.Running && status.Name == ScatterName && status.Reduces.Done < status.Reduces.Total/2
+	return status.State == spec.Running && status.Name == scatterName && status.Reduces.Done < status.Reduces.Total/2
 }
 
 func isHalfReduced(status spec.Status) bool {
@@ -69,7 +69,7 @@ func (s *strike) killTasks() bool {
 		return status.Counters.Get(spec.FailedMaps) + status.Counters.Get(spec.FailedReduces)
 	}
 	for _, m := range shuffled(s, s.cluster.spared()) {
-		if killed := slices.DeleteFunc(tasksIn(m.Dir), func(pid int) bool { return !killChild(m.Pid(), pid) }); len(killed) > 0 {
+		if killed := slices.DeleteFunc(childrenOf(m.Pid()), func(p process) bool { return !p.isTask() || !p.kill() }); len(killed) > 0 {
 			s.say("killed %d task processes on %s", len(killed), m.Name)
 			return s.follow(j, func(now spec.Status) bool { return failures(now) > failures(before) })
 		}

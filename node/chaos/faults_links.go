@@ -1,6 +1,8 @@
 package chaos
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/mrnode/mrnode/gossip/fault"
@@ -31,6 +33,31 @@ func (s *strike) partitionOneWay() bool {
 	}
 	s.say("no packet gets from %s to %s", namesOf(from), namesOf(to))
 	return s.liftAfter(s.last, append(launch.Impair(senders, receivers, fault.Rule{Mute: true}), launch.Impair(receivers, senders, fault.Rule{Deaf: true})...))
+}
+
+// shiftPartitions splits the nodes in two or three, and again before they have settled.
+func (s *strike) shiftPartitions() (hit bool) {
+	var cuts launch.Injections
+	for range 4 {
+		sides := make([][]*member, 2+s.random.IntN(2))
+		for i, m := range shuffled(s, s.cluster.all()) {
+			sides[i%len(sides)] = append(sides[i%len(sides)], m)
+		}
+		earlier := cuts
+		cuts = nil
+		var names []string
+		for i, side := range sides {
+			cuts = append(cuts, launch.Partition(nodesOf(side...), nodesOf(slices.Concat(sides[i+1:]...)...))...)
+			names = append(names, namesOf(side))
+		}
+		earlier.Lift()
+		s.say("%s", strings.Join(names, " | "))
+		pause(s.ctx, minLength+time.Duration(s.random.Int64N(int64(s.length)))/2)
+		hit = hit || cuts.HasHit()
+	}
+	cuts.Lift()
+	s.say("ended")
+	return hit
 }
 
 // slowLinks reaches past gossip's timeout for a probe.

@@ -36,17 +36,29 @@ func (s *strike) killCatalogLeader() bool {
 	return s.killNode()
 }
 
-func (s *strike) killAll() bool {
+func (s *strike) killAll() bool { return s.killTogether(s.cluster.all()) }
+
+// killMajority goes past promise 5. The nodes that are left may refuse, and must not lie.
+func (s *strike) killMajority() bool {
+	members := shuffled(s, s.cluster.all())
+	return s.killTogether(members[:len(members)/2+1])
+}
+
+// killTogether restarts the nodes in any order.
+func (s *strike) killTogether(members []*member) bool {
 	s.aimAtJob(isRunning)
-	members := s.cluster.all()
 	for _, m := range members {
-		s.cluster.kill(m)
+		s.cluster.expectEnd(m)
+	}
+	for _, m := range members {
+		_ = m.Signal(syscall.SIGKILL) // at once, so that none sees another die
 	}
 	s.say("killed %s", namesOf(members))
 	var starting sync.WaitGroup
 	for _, m := range members {
 		delay := time.Duration(s.random.Int64N(int64(s.length)))
 		starting.Go(func() {
+			m.Kill()
 			pause(s.ctx, delay)
 			s.cluster.restart(m)
 		})
@@ -57,7 +69,7 @@ func (s *strike) killAll() bool {
 
 func (s *strike) restartNode() bool {
 	s.say("stopping %s with SIGTERM", s.victim.Name)
-	s.victim.mayEnd.Store(true)
+	s.cluster.expectEnd(s.victim)
 	if err := s.victim.Stop(); err != nil {
 		s.violate(Nodes, "%s did not stop cleanly (%v); see %s", s.victim.Name, err, s.victim.LogPath)
 	}
@@ -118,7 +130,7 @@ func (s *strike) joinNew() bool {
 func (s *strike) leave() bool {
 	m := s.victim
 	s.say("%s is told to leave", m.Name)
-	m.mayEnd.Store(true)
+	s.cluster.expectEnd(m)
 	if !s.insist(Nodes, m.Name+" has left", func(ctx context.Context) error {
 		if !m.Running() {
 			return nil

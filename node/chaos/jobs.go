@@ -20,7 +20,7 @@ const (
 	inputPath = root + "/input"
 	outputDir = root + "/output"
 	// jobInterval separates one client's jobs.
-	jobInterval = 700 * time.Millisecond
+	jobInterval = time.Second
 	// recheckedJobs is how many of the latest are looked at again at the end.
 	recheckedJobs = 5000
 	// glanceTimeout keeps a node that has just been hit from hiding a job's progress.
@@ -80,7 +80,7 @@ func (js *jobs) locked(change func()) {
 }
 
 func (js *jobs) work(working context.Context, types ...*jobType) {
-	for turn := 0; turn == 0 || pause(working, time.Duration(len(types))*jobInterval); turn++ {
+	for turn := 0; turn == 0 || pause(working, jobInterval); turn++ {
 		j := &job{jobType: types[turn%len(types)]}
 		js.locked(func() {
 			js.submitted++

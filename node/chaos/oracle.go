@@ -30,10 +30,13 @@ var (
 		return slices.IsSorted(slices.Concat(parts...))
 	}}
 	scatterJob = &jobType{
-		name: ScatterName, program: scatterProgram, reducersPerSlot: 3,
-		expect: slices.Clone[[]string], isOrdered: func([][]string) bool { return true },
+		name: scatterName, program: ownProgram, reducersPerSlot: 3,
+		expect: slices.Clone[[]string], isOrdered: inAnyOrder,
 	}
+	scatterTwiceJob = &jobType{name: scatterTwiceName, program: ownProgram, expect: slices.Clone[[]string], isOrdered: inAnyOrder}
 )
+
+func inAnyOrder([][]string) bool { return true }
 
 // settings make 300 KB of input take several maps, spills and passes of merging.
 func (t *jobType) settings(nodes int) spec.Settings {

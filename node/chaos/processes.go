@@ -6,32 +6,57 @@ import (
 	"os"
 	"strconv"
 	"strings"
+
+	"github.com/mrnode/mrnode/tasks/worker"
 )
 
-// tasksIn returns the processes of this program that work below dir. Nodes work
-// elsewhere, so these are tasks, whether or not their node still runs.
-func tasksIn(dir string) (pids []int) {
+// process is one that a node has started. Its start time tells it from a later one with the same id.
+type process struct {
+	pid, parent int
+	started     string
+}
+
+// lookUp finds nothing for a process that has ended, even if nobody has waited for it.
+func lookUp(pid int) (_ process, runs bool) {
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	// proc(5): after the name come the state, the parent and, 19th from the state, the start time.
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	if len(fields) < 20 || fields[0] == "Z" {
+		return process{}, false
+	}
+	parent, _ := strconv.Atoi(fields[1])
+	return process{pid, parent, fields[19]}, true
+}
+
+func childrenOf(parent int) (children []process) {
 	entries, _ := os.ReadDir("/proc")
-	own, _ := os.Readlink("/proc/self/exe")
 	for _, entry := range entries {
-		folder, _ := os.Readlink("/proc/" + entry.Name() + "/cwd")
-		if pid, err := strconv.Atoi(entry.Name()); err == nil && strings.HasPrefix(folder, dir+"/") {
-			if program, _ := os.Readlink("/proc/" + entry.Name() + "/exe"); program == own && strings.Contains(folder, "/scratch/") {
-				pids = append(pids, pid)
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			if p, runs := lookUp(pid); runs && p.parent == parent {
+				children = append(children, p)
 			}
 		}
 	}
-	return pids
+	return children
 }
 
-// killChild kills a process only if parent started it. It takes its handle before
-// it looks, so the signal cannot reach another that has got the same id.
-func killChild(parent, pid int) bool {
-	process, err := os.FindProcess(pid)
+func (p process) runs() bool {
+	now, runs := lookUp(p.pid)
+	return runs && now.started == p.started
+}
+
+// isTask is false for the other child of a node, which guards its tasks.
+func (p process) isTask() bool {
+	environment, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", p.pid))
+	return bytes.Contains(environment, []byte(worker.RoleVariable+"="))
+}
+
+// kill takes its handle before it looks, so the signal cannot reach a stranger.
+func (p process) kill() bool {
+	handle, err := os.FindProcess(p.pid)
 	if err != nil {
 		return false
 	}
-	defer func() { _ = process.Release() }()
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	return bytes.Contains(status, fmt.Appendf(nil, "\nPPid:\t%d\n", parent)) && process.Kill() == nil
+	defer func() { _ = handle.Release() }()
+	return p.runs() && handle.Kill() == nil
 }

@@ -22,7 +22,8 @@ type kindInfo struct {
 	inject func(*strike) (hit bool)
 }
 
-// everyNode is the losses of a fault that must have a round to itself.
+// everyNode is the losses of a fault that may leave no majority. It destroys
+// nothing, and has a round to itself.
 const everyNode = -1
 
 var kindTable = []kindInfo{
@@ -31,6 +32,7 @@ var kindTable = []kindInfo{
 	{kind: "kill-catalog-leader", losses: 1, aimed: true, inject: (*strike).killCatalogLeader},
 	{kind: "kill-task", aimed: true, family: "task", inject: (*strike).killTasks},
 	{kind: "kill-all", losses: everyNode, aimed: true, inject: (*strike).killAll},
+	{kind: "kill-majority", losses: everyNode, aimed: true, inject: (*strike).killMajority},
 	{kind: "kill-in-write", losses: 1, aimed: true, family: "write", inject: (*strike).killInWrite},
 	{kind: "kill-in-commit", losses: 1, aimed: true, family: "leader", inject: (*strike).killInCommit},
 	{kind: "stale-leader", losses: 1, aimed: true, family: "leader", inject: (*strike).deposeInCommit},
@@ -41,6 +43,7 @@ var kindTable = []kindInfo{
 	{kind: "leave", losses: 1, family: "members", inject: (*strike).shrink},
 	{kind: "partition", losses: 1, inject: (*strike).partition},
 	{kind: "one-way-partition", losses: 1, inject: (*strike).partitionOneWay},
+	{kind: "shifting-partitions", losses: everyNode, aimed: true, inject: (*strike).shiftPartitions},
 	{kind: "slow-link", aimed: true, family: "slow", inject: (*strike).slowLinks},
 	{kind: "lossy-link", aimed: true, family: "lossy", inject: (*strike).lossyLinks},
 	{kind: "flip-block", losses: 1, inject: func(s *strike) bool { return s.damageBlocks(flipBit) }},
