@@ -17,14 +17,19 @@ import (
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
-var buildScriptedJob = sync.OnceValues(func() (string, error) {
-	path := filepath.Join(filepath.Dir(binary), "scriptedjob")
-	output, err := exec.Command("go", "build", "-buildvcs=false", fmt.Sprint("-race=", raceEnabled()), "-o", path, "./scriptedjob").CombinedOutput()
-	if err != nil {
-		err = fmt.Errorf("%w: %s", err, output)
-	}
-	return path, err
-})
+var buildScriptedJob = jobBuilder("scriptedjob")
+
+// jobBuilder builds the job in a folder beside this file, once for all tests.
+func jobBuilder(name string) func() (string, error) {
+	return sync.OnceValues(func() (string, error) {
+		path := filepath.Join(filepath.Dir(binary), name)
+		output, err := exec.Command("go", "build", "-buildvcs=false", fmt.Sprint("-race=", raceEnabled()), "-o", path, "./"+name).CombinedOutput()
+		if err != nil {
+			err = fmt.Errorf("%w: %s", err, output)
+		}
+		return path, err
+	})
+}
 
 // script runs scriptedjob, and holds the folder that its tasks signal through.
 type script struct {

@@ -53,7 +53,7 @@ func (a *attempt) fetchAll(inbox *shuffle.Inbox) (used []spec.MapOutput, err err
 			states[queue[0]], used[queue[0]], queue = fetching, output, queue[1:]
 			running.Go(func() { results <- a.fetch(ctx, inbox, output) })
 		}
-		a.isWaiting.Store(inFlight == 0)
+		a.awaitsMaps.Store(inFlight == 0)
 		select {
 		case <-ctx.Done():
 			return used, context.Cause(ctx)
@@ -127,10 +127,12 @@ func (a *attempt) fetch(ctx context.Context, inbox *shuffle.Inbox, output spec.M
 		return fetchResult{output: output, err: err}
 	}
 	defer stream.Close()
+	a.openReads.Add(1)
 	span, err := rpc.Receive[shuffle.Span](stream)
+	a.openReads.Add(-1)
 	if err != nil {
 		return fetchResult{output: output, unfetchable: true}
 	}
-	err = inbox.AddRemote(task, stream, span)
+	err = inbox.AddRemote(task, waitingReader{stream, &a.Pulse}, span)
 	return fetchResult{output: output, bytes: span.Length, streamed: true, unfetchable: errors.Is(err, shuffle.ErrCutShort), err: err}
 }

@@ -7,8 +7,13 @@ import (
 	"github.com/mrnode/mrnode/shuffle"
 )
 
-// minHeapBytes keeps the collector of the smallest task from running all the time.
-const minHeapBytes = 32 << 20
+const (
+	// programBytes is about what a child has beside its heap and its buffer: its
+	// code, and the window.
+	programBytes = 10 << 20
+	// minHeapBytes keeps the collector of the smallest task from running all the time.
+	minHeapBytes = 16 << 20
+)
 
 // largestBufferBytes leaves room for what the program has loaded, and a quarter
 // of the rest for the runtime, block buffers and the job's own data. Only the
@@ -17,15 +22,15 @@ func (a *attempt) largestBufferBytes() int {
 	loaded := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
 	metrics.Read(loaded)
 	// The heap of a program that has loaded nothing does not change the size.
-	free := a.AllowedBytes - int64(loaded[0].Value.Uint64())&^(minHeapBytes/2-1)
-	return int(min(a.MemoryBytes, max(free, a.MemoryBytes/8)) / 4 * 3)
+	free := a.AllowedBytes - int64(loaded[0].Value.Uint64())&^(minHeapBytes-1)
+	return int(max(a.MemoryBytes/8, min(a.MemoryBytes/4*3, free/4*3, free-programBytes-minHeapBytes)))
 }
 
 // takeBuffer also tells the collector, which cannot see that memory.
 func (a *attempt) takeBuffer(size int) []byte {
 	if size > a.takenBytes {
 		a.takenBytes = size
-		debug.SetMemoryLimit(max(a.AllowedBytes-int64(size), minHeapBytes))
+		debug.SetMemoryLimit(max(a.AllowedBytes-programBytes-int64(size), minHeapBytes))
 	}
 	return a.memory[:size:size]
 }

@@ -3,6 +3,7 @@ package worker
 import (
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"strings"
@@ -19,10 +20,11 @@ const maxStatusBytes = 512
 // Pulse shows a task's node that the task does not hang. Any goroutine may use it.
 type Pulse struct {
 	hasMoved atomic.Bool
-	// isWaiting is set while the task can do nothing until other tasks have finished.
-	isWaiting atomic.Bool
-	fraction  atomic.Uint64 // the bits of a float64
-	status    atomic.Pointer[string]
+	// A reduce does not hang while it needs maps that have not finished, or bytes from other nodes.
+	awaitsMaps atomic.Bool
+	openReads  atomic.Int32
+	fraction   atomic.Uint64 // the bits of a float64
+	status     atomic.Pointer[string]
 }
 
 // Alive starts the task's timeout anew. It costs one load, so call it for every record.
@@ -44,8 +46,21 @@ func (p *Pulse) setProgress(fraction float64) {
 	p.Alive()
 }
 
+// waitingReader counts the time in Read as no fault of the task's.
+type waitingReader struct {
+	io.Reader
+	pulse *Pulse
+}
+
+func (r waitingReader) Read(p []byte) (int, error) {
+	r.pulse.openReads.Add(1)
+	defer r.pulse.openReads.Add(-1)
+	defer r.pulse.Alive()
+	return r.Reader.Read(p)
+}
+
 func (p *Pulse) take() Beat {
-	beat := Beat{Fraction: math.Float64frombits(p.fraction.Load()), IsAlive: p.hasMoved.Swap(false) || p.isWaiting.Load()}
+	beat := Beat{Fraction: math.Float64frombits(p.fraction.Load()), IsAlive: p.hasMoved.Swap(false) || p.awaitsMaps.Load() || p.openReads.Load() > 0}
 	if status := p.status.Load(); status != nil {
 		beat.Status = *status
 	}
