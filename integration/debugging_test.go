@@ -1,6 +1,8 @@
 package integration
 
 import (
+	"bytes"
+	"compress/gzip"
 	"fmt"
 	"os"
 	"regexp"
@@ -153,6 +155,17 @@ func TestDebuggingAJob(t *testing.T) {
 		user.ok("job", "wait", second)
 	})
 
+	each("limited tokens", func(t *testing.T, user shell, s script) {
+		alice, bob := user.withEnv("MRNODE_TOKEN="+c.tokenFor("alice", "--jobs")), user.withEnv("MRNODE_TOKEN="+c.tokenFor("bob", "--jobs"))
+		alice.putText("in", "exit\n")
+		failed := alice.run(s.args("in", "out", "-D", "mapreduce.map.maxattempts=1")...)
+		for _, command := range []string{"logs", "replay"} {
+			ended := alice.run(failed.offered(command)...)
+			requireMatches(t, ended.stdout+ended.stderr, `^giving up$`)
+			bob.fails(1, "another user's job", failed.offered(command)...)
+		}
+	})
+
 	each("a local job", func(t *testing.T, user shell, s script) {
 		writeTree(t, user.dir, tree{"in": "say hello\nfail-in-reduce\n"})
 		replay := user.run(s.args("--local", "in", "out")...).offered("replay")
@@ -207,4 +220,16 @@ func TestDebuggingAJob(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestASummaryNamesAnArchiveThatHoldsTheJobUp(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 0)
+	var archive bytes.Buffer
+	stored, _ := gzip.NewWriterLevel(&archive, gzip.NoCompression)
+	_, _ = stored.Write(bytes.Repeat([]byte(strings.Repeat("x", 1023)+"\n"), 33<<10))
+	check(t, stored.Close())
+	writeTree(t, c.work, tree{"in/all.gz": archive.String(), "in/small": "a\n"})
+	ended := c.outside().withEnv("GOMAXPROCS=2").run("run", "--local", "grep", "--pattern", "a", "in", "out")
+	requireMatches(t, ended.stderr, ` succeeded: `, `^  note +\S+/all.gz \(33 MiB\) cannot be split.*--recompress`)
 }

@@ -87,5 +87,8 @@ func (s *Service) ReadPlanned(ctx context.Context, job string, handle []byte, of
 	if stage != known.stage {
 		return nil, fmt.Errorf("job %s has gone on to stage %d", job, known.stage+1)
 	}
-	return s.Files.Read(ctx, *known.files[index], offset, length)
+	// Its mode was checked at submission. Without a path, the right to it is the right to its job.
+	planned := *known.files[index]
+	planned.Path = ""
+	return s.Files.Read(ctx, planned, offset, length)
 }
