@@ -28,6 +28,7 @@ func newRootCommand() *cobra.Command {
 		newFSCommand(cluster),
 		newJobCommand(cluster),
 		newQueueCommand(cluster),
+		newNewCommand(),
 		newRecoverCommand(cluster),
 		newRunCommand(cluster),
 		newStreamingCommand(cluster),

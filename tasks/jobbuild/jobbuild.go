@@ -15,7 +15,8 @@ import (
 	"strings"
 )
 
-const module = "github.com/mrnode/mrnode"
+// Module is the path of mrnode's Go module.
+const Module = "github.com/mrnode/mrnode"
 
 // ThisPlatform is the platform of this program, as in "linux/amd64".
 const ThisPlatform = runtime.GOOS + "/" + runtime.GOARCH
@@ -80,12 +81,12 @@ func check(binary, platform string) error {
 	if err != nil {
 		return errors.New("is not a job: give a built-in's name, the folder of a Go main package, or a binary built from one")
 	}
-	usesModule := info.Main.Path == module
+	usesModule := info.Main.Path == Module
 	for _, dependency := range info.Deps {
-		usesModule = usesModule || dependency.Path == module
+		usesModule = usesModule || dependency.Path == Module
 	}
 	if !usesModule {
-		return fmt.Errorf("is not a job: its main function must call Main of %s/tasks/mr", module)
+		return fmt.Errorf("is not a job: its main function must call Main of %s/tasks/mr", Module)
 	}
 	settings := map[string]string{}
 	for _, setting := range info.Settings {

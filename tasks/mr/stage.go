@@ -96,6 +96,9 @@ func (j *Job[K, V]) outputTypes() (key, value reflect.Type) {
 
 // countsRepeats reports whether equal records are shuffled once, with their number.
 func (s *typedStage[K, V]) countsRepeats() bool {
+	if s.probe != nil && s.probe.Combining == probe.Never {
+		return false // it would disturb the order of values, which the probe varies
+	}
 	return s.job.Combine == nil && s.job.Reduce != nil && !s.job.Reduce.isSorted() && canRepeat[V]()
 }
 

@@ -25,8 +25,6 @@ import (
 	"testing"
 
 	"github.com/mrnode/mrnode/tasks/mr"
-	"github.com/mrnode/mrnode/tasks/mr/internal/probe"
-	"github.com/mrnode/mrnode/tasks/spec"
 )
 
 // Run runs a job, or the pipeline that ends in it, and stops the test if it
@@ -65,14 +63,9 @@ func Try[K, V any](t testing.TB, job mr.Job[K, V], options ...Option) (*Result, 
 		defer t.Chdir(back)
 	}
 
-	seen := &probe.Probe{Combiners: map[int]probe.Combiner{}}
-	r := &runner{setting: given, probe: seen, program: job.Program(seen), dir: t.TempDir()}
-	defer restoreFlags(seen.Flags)()
-	var err error
-	if r.stages, err = r.program.Configure(&spec.Job{Request: spec.Request{Args: given.flags}}); err != nil {
-		return nil, err
-	}
-	if err := spec.CheckStages(r.stages, len(given.inputs)); err != nil {
+	r := newRunner(given, job.Program, t.TempDir())
+	defer restoreFlags(r.probe.Flags)()
+	if err := r.configure(); err != nil {
 		return nil, err
 	}
 	result, err := r.tryAll()

@@ -34,6 +34,19 @@ const (
 	backwardsPieces  = 64
 )
 
+func newRunner(given setting, newProgram func(*probe.Probe) worker.Program, dir string) *runner {
+	seen := &probe.Probe{Combiners: map[int]probe.Combiner{}}
+	return &runner{setting: given, probe: seen, program: newProgram(seen), dir: dir, memory: make([]byte, roomyBufferBytes)}
+}
+
+// configure runs once for all trials, as it does for all the tasks of a process.
+func (r *runner) configure() (err error) {
+	if r.stages, err = r.program.Configure(&spec.Job{Request: spec.Request{Args: r.flags}}); err != nil {
+		return err
+	}
+	return spec.CheckStages(r.stages, len(r.inputs))
+}
+
 func (r *runner) run(t trial) (*Result, error) {
 	result := &Result{Files: map[string]string{}, counters: spec.Counters{}}
 	r.probe.Combining = t.combining
@@ -142,9 +155,6 @@ func (r *runner) runStage(t trial, index int, inputs [][]file, counters spec.Cou
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	if r.memory == nil {
-		r.memory = make([]byte, roomyBufferBytes)
-	}
 	written := folder{}
 	direct := worker.Direct{
 		Program: r.program, Job: job, Dir: dir, Memory: r.memory, Create: written.create,

@@ -21,7 +21,10 @@ type trial struct {
 	reducers  int
 }
 
-const wrongCombine = "Combine is wrong: it must give the same value however the values are ordered and grouped"
+const (
+	wrongCombine = "Combine is wrong: it must give the same value however the values are ordered and grouped"
+	needsOrder   = "the job depends on the order of its records or of a key's values, which is not defined: sort the values, or use mr.ReduceSorted"
+)
 
 var (
 	plainTrial = trial{how: "in one split", combining: probe.Never}
@@ -33,7 +36,7 @@ var (
 	layoutTrials = []trial{
 		{
 			how: "with its input read backwards", combining: probe.Never, isBackwards: true,
-			meaning: "the job depends on the order of its records or of a key's values, which is not defined: sort the values, or use mr.ReduceSorted",
+			meaning: needsOrder,
 		},
 		{
 			how: "in many splits", combining: probe.Never, isDivided: true,
@@ -69,16 +72,16 @@ func (r *runner) tryAll() (*Result, error) {
 		}
 		return result, nil
 	}
-	result := plain
 	for _, t := range layoutTrials {
 		if _, err := try(t); err != nil {
 			return nil, err
 		}
 	}
 	if len(r.probe.Combiners) == 0 {
-		return result, nil
+		return try(trial{how: "with equal records shuffled as one", meaning: needsOrder})
 	}
-	if result, err = try(onceTrial); err != nil {
+	result, err := try(onceTrial)
+	if err != nil {
 		return nil, err
 	}
 	for _, t := range combineTrials {
