@@ -17,8 +17,11 @@ type jobRecord struct {
 	Value  []byte `cbor:"2,keyasint,omitempty"`
 }
 
+// ShardOfJob returns the shard that has a job's record, and whose leader supervises the job.
+func ShardOfJob(job string) catalog.Shard { return hashShard(job) }
+
 func jobKey(table, job string) catalog.Key {
-	return catalog.Key{Shard: hashShard(job), Name: table + job}
+	return catalog.Key{Shard: ShardOfJob(job), Name: table + job}
 }
 
 func checkJob(job string) error {

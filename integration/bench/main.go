@@ -17,6 +17,8 @@
 //	scale   a million files on one node; the memory is the node's peak since its start
 //
 // The name "file" stands for the first two, "jobs" for all jobs, and "store" for these four.
+//
+// The workload "failover" times how soon a job has a new leader, after each kind of fault.
 // "formats" reads and writes each file format beside DuckDB; "read" and "write" are its halves.
 package main
 

@@ -53,6 +53,7 @@ func (m *withoutCluster) run(ctx context.Context, w workload, output string) err
 type onCluster struct {
 	binary, dir string
 	nodes       int
+	takesFaults bool
 	cluster     *launch.Cluster
 }
 
@@ -72,7 +73,7 @@ func (m *onCluster) restartEmpty(ctx context.Context, nodes int) (err error) {
 	if err := os.RemoveAll(m.dir); err != nil {
 		return err
 	}
-	if m.cluster, err = launch.Start(ctx, launch.Options{Binary: m.binary, Dir: m.dir}, nodes); err != nil {
+	if m.cluster, err = launch.Start(ctx, launch.Options{Binary: m.binary, Dir: m.dir, Faults: m.takesFaults}, nodes); err != nil {
 		return err
 	}
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {

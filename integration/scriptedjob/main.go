@@ -57,6 +57,13 @@ func mapLine(line string, out *mr.Emitter[string, int]) error {
 		if mark("crashed") {
 			os.Exit(1)
 		}
+	case "pass", "stay":
+		if err := visit(line); err != nil {
+			return err
+		}
+		if command == "stay" {
+			await("map")
+		}
 	case "wait":
 		await("map")
 	case "environment":
