@@ -18,8 +18,8 @@
 //
 // The name "file" stands for the first two, "jobs" for all jobs, and "store" for these four.
 //
-// The workload "failover" times how soon a job has a new leader, after each kind of fault.
 // "formats" reads and writes each file format beside DuckDB; "read" and "write" are its halves.
+// "failover" times how soon a job has a new leader, after each kind of fault.
 package main
 
 import (
@@ -74,7 +74,8 @@ func parseFlags() (s settings, err error) {
 	}
 	jobs, store := strings.Join(workloadNames, ","), strings.Join(trialNames, ",")
 	formats := strings.Join(formatTrialNames(), ",")
-	chosenWorkloads := flag.String("workloads", "jobs,formats,store", "what to run, of jobs ("+jobs+"), formats ("+formats+") and store ("+store+")")
+	chosenWorkloads := flag.String("workloads", "jobs,formats,store,"+failoverName,
+		"what to run, of jobs ("+jobs+"), formats ("+formats+"), store ("+store+") and "+failoverName)
 	chosenEngines := flag.String("engines", "mrnode,spark,duckdb", "who runs it, of "+strings.Join(engineNames, ", ")+
 		"; spark is both of its kinds, local is mrnode run --local, and ratios are to the first")
 	flag.Float64Var(&s.scale, "scale", 1, "multiplies the size of each input but the tiny one and Go's source")
@@ -90,7 +91,7 @@ func parseFlags() (s settings, err error) {
 		return s, errors.New("there are no arguments, and --scale, --nodes and --repeats must be above 0; see --help")
 	}
 	if s.workloads, err = choose(strings.NewReplacer("jobs", jobs, "formats", formats, "store", store).Replace(*chosenWorkloads),
-		slices.Concat(workloadNames, formatTrialNames(), trialNames)); err != nil {
+		slices.Concat(workloadNames, formatTrialNames(), trialNames, []string{failoverName})); err != nil {
 		return s, err
 	}
 	if s.engines, err = choose(*chosenEngines, engineNames); err != nil {
@@ -131,6 +132,11 @@ func run(s settings) (err error) {
 	// The store comes first, while no peer's session holds memory.
 	if err := runStoreTrials(ctx, arena, &tables); err != nil {
 		return err
+	}
+	if slices.Contains(s.workloads, failoverName) {
+		if err := runFailover(ctx, arena, &tables); err != nil {
+			return fmt.Errorf("%s: %w", failoverName, err)
+		}
 	}
 	if err := runJobs(ctx, arena, &tables); err != nil {
 		return err
