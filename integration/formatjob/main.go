@@ -30,6 +30,12 @@ type daily struct {
 	Amount float64 `json:"amount"`
 }
 
+// dailyCents is that part of a copied sale.
+type dailyCents struct {
+	Day   string `json:"day"`
+	Cents int64  `json:"cents"`
+}
+
 // copied has whole cents, which every engine writes alike.
 type copied struct {
 	Customer string `json:"customer" csv:"customer"`
@@ -44,6 +50,8 @@ const (
 )
 
 var read, write = flag.String("read", "csv", "csv, json, parquet, fixed or files"), flag.String("write", "", "csv, json, parquet, fixed or files")
+
+var areCopied = flag.Bool("copied", false, "the input is this job's own output")
 
 func centsOf(amount float64) int64 { return int64(math.Round(amount * 100)) }
 
@@ -65,18 +73,23 @@ func totals() mr.Job[string, int64] {
 		out.Emit(d.Day, centsOf(d.Amount))
 		return nil
 	})}
-	switch *read {
-	case "fixed":
+	switch {
+	case *read == "fixed":
 		job.Map = mr.MapFixed(fixedBytes, func(record []byte, out *mr.Emitter[string, int64]) error {
 			text := string(record[customerBytes : fixedBytes-1])
 			cents, err := strconv.ParseInt(text[dayBytes:], 10, 64)
 			out.Emit(text[:dayBytes], cents)
 			return err
 		})
-	case "files":
+	case *read == "files":
 		job.Map = mr.MapFiles(func(file mr.WholeFile, out *mr.Emitter[string, int64]) error {
 			out.Emit("files", 1)
 			out.Emit("lines", int64(bytes.Count(file.Content, []byte{'\n'})))
+			return nil
+		})
+	case *areCopied:
+		job.Map = mapperOf(func(d dailyCents, out *mr.Emitter[string, int64]) error {
+			out.Emit(d.Day, d.Cents)
 			return nil
 		})
 	}
@@ -93,12 +106,13 @@ func program() worker.Program {
 			return nil
 		})}.Program(nil)
 	case "fixed":
-		var record []byte
+		record := make([]byte, 0, fixedBytes)
 		return mr.Job[[]byte, mr.None]{MapOnly: true, Output: mr.AsFixed(fixedBytes), Map: mapperOf(func(s sale, out *mr.Emitter[[]byte, mr.None]) error {
-			// The leading 1 keeps the zeros, and the day's last byte is written over it.
-			const tenDigits = 1e10
-			record = strconv.AppendInt(append(append(record[:0], s.Customer...), s.Day...)[:customerBytes+dayBytes-1], tenDigits+centsOf(s.Amount), 10)
-			record[customerBytes+dayBytes-1] = s.Day[dayBytes-1]
+			const zeros = "0000000000"
+			var buffer [20]byte
+			digits := strconv.AppendInt(buffer[:0], centsOf(s.Amount), 10)
+			record = append(append(record[:0], s.Customer...), s.Day...)
+			record = append(append(record, zeros[len(digits):]...), digits...)
 			out.Emit(append(record, '\n'), mr.None{})
 			return nil
 		})}.Program(nil)
