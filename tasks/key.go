@@ -22,11 +22,20 @@ const (
 
 var errKeyTaken = errors.New("another job has taken the key; submit this one again")
 
+// keyNoteName gives each limited user keys of their own, so that none can make
+// another's job attach instead of running. No key has a line break.
+func keyNoteName(ctx context.Context, key string) string {
+	if user, isLimited := ctx.Value(onlyOfKey{}).(string); isLimited {
+		return keyNotes + key + "\n" + user
+	}
+	return keyNotes + key
+}
+
 // lookUpKey returns the job to attach to, or else the note with which to take
 // the key. It waits for a submission that is under way, which may yet be refused.
 func (s *Service) lookUpKey(ctx context.Context, key string) (holder string, note fsys.Note, err error) {
 	for key != "" {
-		if note, err = s.Files.Note(ctx, keyNotes+key); err != nil || len(note.Value) == 0 {
+		if note, err = s.Files.Note(ctx, keyNoteName(ctx, key)); err != nil || len(note.Value) == 0 {
 			break
 		}
 		switch r, err := s.readRecord(ctx, string(note.Value)); {
