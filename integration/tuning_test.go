@@ -66,3 +66,48 @@ func TestCombinerRunsAgainFromSoManySpills(t *testing.T) {
 		}
 	}
 }
+
+// meetingMapper passes its input on once the folder $1 shows that two maps have started.
+const meetingMapper = `touch "$1/$mapreduce_task_partition"; until [ -e "$1/0" ] && [ -e "$1/1" ]; do sleep 0.02; done; cat`
+
+func TestReduceSideTuningTakesEffect(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 2, "--slots", "1")
+	s := c.via(0)
+	writeTree(t, c.work, tree{"in": prose(2_000), "meet.sh": meetingMapper})
+	s.ok("fs", "put", "in", "/in")
+	// The two maps run on two nodes and spill once each. The reduce fetches one of
+	// them, and spills it only if it took that into memory and may not keep it there.
+	const keepNothing = "mapreduce.reduce.input.buffer.percent=0"
+	for properties, spills := range map[string]int{
+		"":          2,
+		keepNothing: 3,
+		keepNothing + " mapreduce.reduce.shuffle.memory.limit.percent=0.00001": 2,
+		keepNothing + " mapred.job.shuffle.input.buffer.percent=0.00001":       2,
+		keepNothing + " mapreduce.reduce.shuffle.merge.percent=0":              2,
+	} {
+		args := []string{"streaming", "--overwrite", "-input", "/in", "-output", "/out", "-file", "meet.sh", "-mapper", "meet.sh " + t.TempDir(), "-D", "mapreduce.map.speculative=false"}
+		for _, property := range strings.Fields(properties) {
+			args = append(args, "-D", property)
+		}
+		counters := s.runJob(args...)
+		requireEqual(t, "spills and records with "+properties, fmt.Sprint(counters.Get(spec.Spills), counters.Get(spec.ReduceOutputRecords)), fmt.Sprint(spills, 2_000))
+	}
+}
+
+func TestSlowStartHoldsReducesBack(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 1, "--slots", "2")
+	s := c.via(0)
+	writeTree(t, c.work, tree{"in": "x\n", "meet.sh": meetingMapper})
+	s.ok("fs", "put", "in", "/in")
+	for share, early := range map[string]int{"0": 1, "1": 0} {
+		signals := t.TempDir()
+		id := strings.TrimSpace(s.ok("streaming", "-background", "-input", "/in", "-output", "/out"+share, "-file", "meet.sh", "-mapper", "meet.sh "+signals,
+			"-D", "mapred.map.tasks=1", "-D", "mapred.reduce.slowstart.completed.maps="+share))
+		eventually(t, "the map waits", func() bool { return len(readTree(t, signals)) == 1 && s.jobStatus(id).Reduces.Running >= early })
+		requireEqual(t, "reduces beside the map, at "+share, fmt.Sprint(s.jobStatus(id).Reduces.Running), fmt.Sprint(early))
+		writeTree(t, signals, tree{"1": ""})
+		s.ok("job", "wait", id)
+	}
+}

@@ -46,6 +46,8 @@ Defaults, splits and part files are Hadoop's. A command runs without a shell.
 				return usagef("%v", err)
 			case arguments.WantsHelp():
 				return cmd.Help()
+			case flags.skipBadRecords > 0:
+				return usagef("--skip-bad-records is for Go jobs; here every line reaches the script, which may pass over it")
 			}
 			flags.local, flags.detach = flags.local || arguments.WantsLocalFiles(), flags.detach || arguments.WantsDetach()
 			return runStreaming(cmd, cluster, flags, arguments)
@@ -53,8 +55,8 @@ Defaults, splits and part files are Hadoop's. A command runs without a shell.
 	}
 	flags.addTo(cmd.Flags())
 	cmd.Flags().Lookup("help").Usage = "help for streaming"
-	// Hadoop's options stand for these.
-	for _, name := range []string{"reducers", "file", "archive", "define"} {
+	// Hadoop's options stand for these, but for the last.
+	for _, name := range []string{"reducers", "file", "archive", "define", "skip-bad-records"} {
 		cmd.Flags().Lookup(name).Hidden = true
 	}
 	return cmd
