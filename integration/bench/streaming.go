@@ -26,9 +26,7 @@ type streamingTrial struct {
 }
 
 var streamingTrials = []streamingTrial{
-	// Without keyonlytext each line would gain a tab, and differ from the built-in's.
-	{workload: workload{name: "streaming-cat", job: "sort", data: randomLines, sizeBytes: 2e9,
-		flags: []string{"-mapper", "cat", "-reducer", "cat", "-D", "stream.reduce.output=keyonlytext"}}},
+	{workload: workload{name: "streaming-cat", job: "sort", data: randomLines, sizeBytes: 2e9, flags: []string{"-mapper", "cat", "-reducer", "cat"}}},
 	{workload: workload{name: "streaming-awk", job: "wordcount", data: zipfText, sizeBytes: 2e8, flags: []string{"-mapper", awkWords, "-reducer", awkSums}},
 		pipeline: awkWords + ` "$1" | LC_ALL=C sort | ` + awkSums + ` > "$2"`},
 }
@@ -41,6 +39,15 @@ type streamingJob struct {
 
 func (s streamingJob) run(ctx context.Context, _ workload, _ string) error {
 	return s.command(ctx, slices.Concat([]string{"streaming", "-input", storedInput, "-output", storedOutput, "-numReduceTasks", strconv.Itoa(runtime.NumCPU())}, s.flags)...)
+}
+
+// collect takes off the tab that Hadoop adds to a line that has none.
+func (s streamingJob) collect(ctx context.Context, output string) error {
+	if err := s.onCluster.collect(ctx, output); err != nil {
+		return err
+	}
+	parts, _ := filepath.Glob(filepath.Join(output, "part-*"))
+	return execute(ctx, []string{"LC_ALL=C"}, "sed", append([]string{"-i", "s/\t$//"}, parts...)...)
 }
 
 type shellPipeline struct {

@@ -1,6 +1,9 @@
 package streaming
 
-import "unicode/utf16"
+import (
+	"encoding/binary"
+	"unicode/utf16"
+)
 
 // keyHash is what a partitioner makes of a key.
 type keyHash func(key []byte) int32
@@ -12,11 +15,19 @@ func (hash keyHash) partition(key []byte, reducers uint32) int {
 	return int(uint32(hash(key)) & 0x7fffffff % reducers)
 }
 
-// fold applies h = 31*h + x to each byte, which counts as signed. Four at a
-// time keep the multiplications from waiting for each other.
+// fold applies h = 31*h + x to each byte, which counts as signed. It takes
+// eight at a time: raised by 128, they fold to pairs and to fours within one word.
 func fold(h int32, text []byte) int32 {
-	for ; len(text) >= 4; text = text[4:] {
-		h = 31*31*31*31*h + (31*31*31*int32(int8(text[0])) + 31*31*int32(int8(text[1])) + 31*int32(int8(text[2])) + int32(int8(text[3])))
+	const (
+		two, four = 31 * 31, 31 * 31 * 31 * 31
+		eight     = four * four % (1 << 32)
+		raised    = 128 * (four*four - 1) / 30 % (1 << 32)
+	)
+	for ; len(text) >= 8; text = text[8:] {
+		word := binary.LittleEndian.Uint64(text) ^ 0x8080808080808080
+		word = word&0x00ff00ff00ff00ff*31 + word>>8&0x00ff00ff00ff00ff
+		word = word&0x0000ffff0000ffff*two + word>>16&0x0000ffff0000ffff
+		h = int32(uint32(h)*eight + (uint32(word)*four + uint32(word>>32) - raised))
 	}
 	for _, b := range text {
 		h = 31*h + int32(int8(b))
