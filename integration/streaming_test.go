@@ -81,6 +81,8 @@ func TestStreamingResults(t *testing.T) {
 		"a line on the border belongs to the first split": {
 			tree{"in/a": "a\nb\nc\nd\n"}, []string{"-D", "mapred.map.tasks=2", "-reducer", "NONE"},
 			tree{"part-00000": "0\ta\n2\tb\n4\tc\n", "part-00001": "6\td\n"}},
+		"bzip2 has Hadoop's number of maps": {
+			tree{"in/a.bz2": "BZh91AY\x26SY\x3c\x85A\x12\x00\x00\x01A\x00\x00\x100\x00\x20\x000\xcc\x0cz\x82qw\x24S\x85\x09\x03\xc8T\x11\x20"}, []string{"-D", "mapred.map.tasks=2", "-mapper", "cat", "-reducer", "NONE"}, tree{"part-00000": "", "part-00001": "a\t\nb\t\n"}},
 		"a file named twice, globs and skipped subfolders": {
 			tree{"in/a": "a\n", "in/sub/x": "x\n", "more/b": "b\n", "more/c": "c\n", "more/d": "d\n"},
 			[]string{"-input", "in/a,more/{b,c}", "-mapper", "cat", "-D", "mapreduce.input.fileinputformat.input.dir.nonrecursive.ignore.subdirs=true"},

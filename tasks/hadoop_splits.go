@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/mrnode/mrnode/store/fsys"
 	"github.com/mrnode/mrnode/tasks/format"
@@ -23,7 +25,8 @@ func (s *Service) cutAsHadoop(ctx context.Context, job *spec.Job, set fileSet) (
 			return len(splits) <= spec.MaxSplits
 		}
 		switch {
-		case !format.Splittable(file.Path):
+		// Hadoop cuts bzip2 too. Here the first of its splits reads it all, and the others keep the parts' names.
+		case !format.Splittable(file.Path) && (rule.Lines > 0 || !strings.EqualFold(path.Ext(file.Path), ".bz2")):
 			cut(0, file.Size)
 		case rule.Lines > 0:
 			if err := s.cutLines(ctx, file, rule.Lines, cut); err != nil {

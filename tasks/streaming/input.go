@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/mrnode/mrnode/tasks/archive"
 	"github.com/mrnode/mrnode/tasks/format"
@@ -35,6 +36,9 @@ type split struct {
 const byteOrderMark = "\xef\xbb\xbf"
 
 func (f *inputFormat) open(section format.Section, maxRecordBytes int) (*split, error) {
+	if section.Start > 0 && !format.Splittable(section.Name) {
+		return &split{lineReader: newLineReader(strings.NewReader(""), 0), format: f}, nil
+	}
 	stored := &storedFile{Section: section}
 	var err error
 	if stored.offset, err = f.safeStart(section); err != nil {

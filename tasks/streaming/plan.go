@@ -11,47 +11,11 @@
 package streaming
 
 import (
-	"maps"
 	"math"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/mrnode/mrnode/tasks/spec"
-)
-
-// The Java classes that a job may name.
-const (
-	mapredPackage  = "org.apache.hadoop.mapred."
-	libraryPackage = mapredPackage + "lib."
-
-	textInputFormat     = mapredPackage + "TextInputFormat"
-	keyValueInputFormat = mapredPackage + "KeyValueTextInputFormat"
-	nLineInputFormat    = libraryPackage + "NLineInputFormat"
-	textOutputFormat    = mapredPackage + "TextOutputFormat"
-	nullOutputFormat    = libraryPackage + "NullOutputFormat"
-
-	identityMapper      = libraryPackage + "IdentityMapper"
-	identityReducer     = libraryPackage + "IdentityReducer"
-	fieldSelectionClass = libraryPackage + "FieldSelectionMapReduce"
-	aggregateReducer    = libraryPackage + "aggregate.ValueAggregatorReducer"
-	aggregateCombiner   = libraryPackage + "aggregate.ValueAggregatorCombiner"
-
-	hashPartitioner       = libraryPackage + "HashPartitioner"
-	keyFieldPartitioner   = libraryPackage + "KeyFieldBasedPartitioner"
-	keyFieldComparator    = libraryPackage + "KeyFieldBasedComparator"
-	newKeyFieldComparator = "org.apache.hadoop.mapreduce.lib.partition.KeyFieldBasedComparator"
-	textComparator        = "org.apache.hadoop.io.Text$Comparator"
-
-	textClass = "org.apache.hadoop.io.Text"
-	longClass = "org.apache.hadoop.io.LongWritable"
-	nullClass = "org.apache.hadoop.io.NullWritable"
-)
-
-const (
-	comparatorProperty = "mapreduce.job.output.key.comparator.class"
-	mapKeyProperty     = "mapreduce.map.output.key.class"
-	outputKeyProperty  = "mapreduce.job.output.key.class"
 )
 
 // role is a place for a command or a class, and the properties that hold either.
@@ -77,6 +41,7 @@ type plan struct {
 	properties properties
 	input      inputFormat
 	mapper     mapper
+	mapped     mapOutput
 
 	// A map-only job has no reducer.
 	combiner, reducer reducer
@@ -88,9 +53,6 @@ type plan struct {
 	isLazy, writesNoPart bool
 }
 
-// mapOutput is what a mapper's records hold.
-type mapOutput struct{ hasOffsetKey, lacksValue bool }
-
 func (in *interpreter) makePlan() *plan {
 	p := &plan{properties: in.properties, isLazy: in.has(lazyOutputProperty)}
 	in.refuseWhatIsMissing()
@@ -99,24 +61,15 @@ func (in *interpreter) makePlan() *plan {
 	p.writesNoPart = in.class("-outputformat", outputFormatProperty, textOutputFormat, nullOutputFormat) == nullOutputFormat
 	partitioner := in.class("-partitioner", partitionerProperty, hashPartitioner, keyFieldPartitioner)
 
-	mapped := in.planMapper(p, inputClass)
-	if p.output.omitsValue = mapped.lacksValue; in.number(spec.ReducersProperty, 1) != 0 {
-		in.planShuffle(p, partitioner, mapped)
-		in.planReducers(p, mapped)
+	p.mapped = in.planMapper(p, inputClass)
+	if p.output.omitsValue = p.mapped.lacksValue; in.number(spec.ReducersProperty, 1) != 0 {
+		in.planShuffle(p, partitioner)
+		in.planReducers(p)
 	}
 	if !p.output.omitsKey && !p.output.omitsValue {
 		p.output.separator = in.separator("mapreduce.output.textoutputformat.separator")
 	}
 	return p
-}
-
-// class returns which of the known classes a property names. The first is the default.
-func (in *interpreter) class(option, property string, known ...string) string {
-	class := in.word(property, known[0])
-	if !slices.Contains(known, class) {
-		in.refuse("%s: the Java class %s is not supported; there are %s", option, class, strings.Join(known, ", "))
-	}
-	return class
 }
 
 func (in *interpreter) inputFormat(class string) inputFormat {
@@ -149,9 +102,9 @@ func (in *interpreter) planMapper(p *plan, inputClass string) (mapped mapOutput)
 	return mapOutput{}
 }
 
-func (in *interpreter) planShuffle(p *plan, partitioner string, mapped mapOutput) {
+func (in *interpreter) planShuffle(p *plan, partitioner string) {
 	separator := in.separator("mapreduce.map.output.key.field.separator")
-	if p.hash = hashText; mapped.hasOffsetKey {
+	if p.hash = hashText; p.mapped.hasOffsetKey {
 		p.hash, p.order.fields = hashOffset, []keyField{{firstField: 1, firstByte: 1, isNumeric: true}}
 	}
 	if partitioner == keyFieldPartitioner {
@@ -171,13 +124,13 @@ func (in *interpreter) planShuffle(p *plan, partitioner string, mapped mapOutput
 	if in.has(reducerRole.commandProperty) {
 		declared = textClass
 	}
-	if mapped.hasOffsetKey && (in.word(mapKeyProperty, declared) != longClass || in.has(comparatorProperty)) {
+	if p.mapped.hasOffsetKey && (in.word(mapKeyProperty, declared) != longClass || in.has(comparatorProperty)) {
 		in.refuse("without a -mapper command the keys are the lines' offsets, and as in Hadoop they cannot pass for text; use -mapper cat, or -inputformat KeyValueTextInputFormat")
 	}
 }
 
-func (in *interpreter) planReducers(p *plan, mapped mapOutput) {
-	p.reducer = in.reducer(reducerRole, mapped)
+func (in *interpreter) planReducers(p *plan) {
+	p.reducer = in.reducer(reducerRole, p.mapped)
 	switch r := p.reducer.(type) {
 	case *script:
 		p.output.omitsValue = r.output.keyFields == 0
@@ -185,9 +138,9 @@ func (in *interpreter) planReducers(p *plan, mapped mapOutput) {
 		p.output.omitsKey, p.output.omitsValue = r.key.isEmpty(), r.value.isEmpty()
 	}
 	if in.has(combinerRole.commandProperty) || in.has(combinerRole.classProperty) {
-		p.combiner = in.reducer(combinerRole, mapped)
+		p.combiner = in.reducer(combinerRole, p.mapped)
 	}
-	if s, isScript := p.combiner.(*script); isScript && (s.output.keyFields == 0) != mapped.lacksValue {
+	if s, isScript := p.combiner.(*script); isScript && (s.output.keyFields == 0) != p.mapped.lacksValue {
 		in.refuse("a combiner's output is read as the reducer's is, so stream.map.output and stream.reduce.output must be the same")
 	}
 }
@@ -262,35 +215,3 @@ func (in *interpreter) fieldSelection(side string) *fieldSelection {
 	}
 	return selection
 }
-
-// refuseWhatIsMissing looks for properties that would change the result in a way that we lack.
-func (in *interpreter) refuseWhatIsMissing() {
-	for _, property := range []string{
-		"mapreduce.map.failures.maxpercent", "mapreduce.reduce.failures.maxpercent", "mapreduce.map.skip.maxrecords", "mapreduce.reduce.skip.maxgroups",
-	} {
-		if in.number(property, 0) != 0 {
-			in.refuse("property %s is not supported: a job here succeeds only with all of its input; remove it, and let the script pass over bad records", property)
-		}
-	}
-	for codec := range strings.SplitSeq(in.get("io.compression.codecs", ""), ",") {
-		if codec = strings.TrimSpace(codec); codec != "" && !spec.IsCodecClass(codec) {
-			in.refuse("property io.compression.codecs: the Java class %s is not supported", codec)
-		}
-	}
-	for _, property := range sortedKeys(in.properties) {
-		switch property {
-		case inputFormatProperty, outputFormatProperty, partitionerProperty, comparatorProperty,
-			mapperRole.classProperty, combinerRole.classProperty, reducerRole.classProperty:
-		case mapKeyProperty, outputKeyProperty, "mapreduce.map.output.value.class", "mapreduce.job.output.value.class":
-			in.class("property "+property, property, textClass, longClass, nullClass)
-		default:
-			// A script's own properties may have any name.
-			family, _, _ := strings.Cut(property, ".")
-			if strings.HasSuffix(property, ".class") && slices.Contains([]string{"mapred", "mapreduce", "stream"}, family) && !strings.HasPrefix(property, environmentPrefix) {
-				in.refuse("property %s: the Java class %s is not supported", property, in.word(property, ""))
-			}
-		}
-	}
-}
-
-func sortedKeys(m map[string]string) []string { return slices.Sorted(maps.Keys(m)) }

@@ -89,9 +89,9 @@ func (p *program) Map(m *worker.MapTask) error {
 func (t *task) sort(sorter *shuffle.Sorter, run func(*outlet) error) error {
 	hash, order, reducers := t.plan.hash, &t.plan.order, uint32(t.Job.Reducers())
 	var sortKey []byte
-	var size int
+	mapped, size := t.plan.mapped, 0
 	err := run(&outlet{failure: sorter.Err, pulse: t.Pulse, add: func(key, value []byte) {
-		size += len(key) + len(value)
+		size += mapped.bytes(key, value)
 		partition := hash.partition(key, reducers)
 		if len(order.fields) > 0 {
 			sortKey = order.appendSortKey(sortKey[:0], key)

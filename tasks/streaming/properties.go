@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"encoding/xml"
 	"fmt"
+	"maps"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -120,6 +122,8 @@ func (p properties) readFile(path string) error {
 	}
 	return nil
 }
+
+func sortedKeys(m map[string]string) []string { return slices.Sorted(maps.Keys(m)) }
 
 // encode is for Request.Args.
 func (p properties) encode() []string {

@@ -2,6 +2,7 @@ package streaming
 
 import (
 	"bytes"
+	"math/bits"
 
 	"github.com/mrnode/mrnode/shuffle"
 	"github.com/mrnode/mrnode/tasks/worker"
@@ -9,6 +10,28 @@ import (
 
 // sink takes a record, which is valid only during the call.
 type sink func(key, value []byte)
+
+// mapOutput is what a mapper's records hold.
+type mapOutput struct{ hasOffsetKey, lacksValue bool }
+
+// bytes is a record's size as Hadoop serializes and counts it.
+func (m mapOutput) bytes(key, value []byte) int {
+	size := textBytes(key)
+	if m.hasOffsetKey {
+		size = 8
+	}
+	if !m.lacksValue {
+		size += textBytes(value)
+	}
+	return size
+}
+
+func textBytes(text []byte) int {
+	if len(text) < 0x80 {
+		return len(text) + 1
+	}
+	return len(text) + 1 + (bits.Len(uint(len(text)))+7)/8
+}
 
 // sorted is the input of a reducer or a combiner.
 type sorted struct {
