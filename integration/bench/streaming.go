@@ -31,6 +31,13 @@ var streamingTrials = []streamingTrial{
 		pipeline: awkWords + ` "$1" | LC_ALL=C sort | ` + awkSums + ` > "$2"`},
 }
 
+func streamingTrialNames() (names []string) {
+	for _, trial := range streamingTrials {
+		names = append(names, trial.name)
+	}
+	return names
+}
+
 // streamingJob runs on the cluster with a reducer for each core, as the built-in has.
 type streamingJob struct {
 	*onCluster
