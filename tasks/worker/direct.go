@@ -25,11 +25,12 @@ type Direct struct {
 func (d Direct) newAttempt(kind spec.Kind, task int, split spec.Split) (*attempt, *TaskContext) {
 	const memoryBytes = 1 << 30 // only bounds the width of a merge
 	a := &attempt{
-		// With the memory already taken, no task changes this process's collector.
-		worker: &worker{program: d.Program, memory: d.Memory, takenBytes: len(d.Memory)},
+		worker: &worker{program: d.Program, memory: d.Memory},
 		Task:   Task{Assignment: spec.Assignment{ID: spec.AttemptID{Kind: kind, Task: task}, Split: split}, Job: d.Job, Dir: d.Dir, MemoryBytes: memoryBytes},
 		result: Result{Counters: spec.Counters{}},
 	}
+	// With the memory already taken, no task changes this process's collector.
+	a.takenBytes.Store(int64(len(d.Memory)))
 	context := a.newContext()
 	context.Create = d.Create
 	return a, context

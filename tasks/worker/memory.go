@@ -1,6 +1,8 @@
 package worker
 
 import (
+	"fmt"
+	"os"
 	"runtime/debug"
 	"runtime/metrics"
 
@@ -19,20 +21,46 @@ const (
 // of the rest for the runtime, block buffers and the job's own data. Only the
 // pages that a task touches count against it.
 func (a *attempt) largestBufferBytes() int {
-	loaded := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-	metrics.Read(loaded)
 	// The heap of a program that has loaded nothing does not change the size.
-	free := a.AllowedBytes - int64(loaded[0].Value.Uint64())&^(minHeapBytes-1)
+	free := a.AllowedBytes - heapMetric("/memory/classes/heap/objects:bytes")&^(minHeapBytes-1)
 	return int(max(a.MemoryBytes/8, min(a.MemoryBytes/4*3, free/4*3, free-programBytes-minHeapBytes)))
 }
 
 // takeBuffer also tells the collector, which cannot see that memory.
 func (a *attempt) takeBuffer(size int) []byte {
-	if size > a.takenBytes {
-		a.takenBytes = size
-		debug.SetMemoryLimit(max(a.AllowedBytes-programBytes-int64(size), minHeapBytes))
+	if int64(size) > a.takenBytes.Load() {
+		a.takenBytes.Store(int64(size))
+		a.limitHeap()
 	}
 	return a.memory[:size:size]
+}
+
+func heapMetric(name string) int64 {
+	sample := []metrics.Sample{{Name: name}}
+	metrics.Read(sample)
+	return int64(sample[0].Value.Uint64())
+}
+
+// limitHeap keeps the heap out of the buffer's room. Only a job that holds much
+// of its own gets the part of the buffer that is still untouched, since
+// otherwise it would do little but collect.
+func (a *attempt) limitHeap() {
+	limit := max(a.AllowedBytes-programBytes-a.takenBytes.Load(), minHeapBytes)
+	if wanted := 2 * heapMetric("/gc/heap/live:bytes"); wanted > limit {
+		limit = max(limit, min(wanted, a.AllowedBytes-programBytes-bytesOutsideHeap()))
+	}
+	if a.heapLimit.Swap(limit) != limit {
+		debug.SetMemoryLimit(limit)
+	}
+}
+
+// bytesOutsideHeap is 0 on a system with no /proc, which kills no task for its memory.
+func bytesOutsideHeap() int64 {
+	var mappedPages, residentPages int64
+	sizes, _ := os.ReadFile("/proc/self/statm")
+	_, _ = fmt.Sscan(string(sizes), &mappedPages, &residentPages)
+	inHeap := heapMetric("/memory/classes/total:bytes") - heapMetric("/memory/classes/heap/released:bytes")
+	return max(0, residentPages*int64(os.Getpagesize())-inHeap)
 }
 
 // sortBuffer is a map's part of the worker's memory.

@@ -67,7 +67,8 @@ func (p *Pulse) take() Beat {
 	return beat
 }
 
-// reportProgress also ends the process, and its group, if its node is gone.
+// reportProgress also keeps the heap's limit current, and ends the process and
+// its group if its node is gone.
 func (a *attempt) reportProgress() {
 	ticker := time.NewTicker(min(spec.HeartbeatInterval, max(a.Job.Settings.TaskTimeout/4, 10*time.Millisecond)))
 	defer ticker.Stop()
@@ -77,6 +78,7 @@ func (a *attempt) reportProgress() {
 			return
 		case <-ticker.C:
 		}
+		a.limitHeap()
 		_, err := Progress.Call(a.ctx, a.node, a.take())
 		if errors.Is(err, rpc.ErrUnreachable) && a.ctx.Err() == nil {
 			fmt.Fprintln(os.Stderr, "the task cannot reach its node:", err)

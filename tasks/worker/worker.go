@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"runtime/debug"
+	"sync/atomic"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/shuffle"
@@ -30,7 +31,7 @@ type worker struct {
 	stages []spec.Shape
 	memory []byte
 	// takenBytes of memory may have been touched.
-	takenBytes int
+	takenBytes, heapLimit atomic.Int64
 }
 
 // Serve runs tasks until the node goes away or ends this process.
@@ -120,7 +121,7 @@ func (a *attempt) setUp() error {
 	// Records are short-lived chunks on a small heap, so the default pace would
 	// collect every few milliseconds.
 	debug.SetGCPercent(400)
-	debug.SetMemoryLimit(a.AllowedBytes)
+	a.limitHeap()
 	stages, err := a.program.Configure(&a.Job)
 	if err != nil {
 		return err
