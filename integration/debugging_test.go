@@ -42,7 +42,7 @@ func TestDebuggingAJob(t *testing.T) {
 	// Each case has its own folder on a machine that runs no node.
 	each := func(name string, test func(t *testing.T, user shell, s script)) {
 		t.Run(name, func(t *testing.T) {
-			user := c.remote(0)
+			user := c.remote(0).withEnv("XDG_STATE_HOME=" + t.TempDir())
 			user.t, user.dir = t, t.TempDir()
 			test(t, user, newScript(t))
 		})
