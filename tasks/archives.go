@@ -18,12 +18,7 @@ import (
 // slowArchiveCost takes a task a second or more.
 const slowArchiveCost = 256 << 20
 
-func costOf(pieces ...spec.Piece) (total int64) {
-	for _, piece := range pieces {
-		total += archive.Cost(piece.File.Path, piece.End-piece.Start)
-	}
-	return total
-}
+func costOf(pieces ...spec.Piece) int64 { return spec.Split{Pieces: pieces}.Cost() }
 
 func totalCost(files []fsys.Entry) (total int64) {
 	for _, file := range files {

@@ -17,9 +17,8 @@ import (
 )
 
 const (
-	failoverName  = "failover"
-	failoverNodes = 3
-	failoverRow   = "| %-20s | %-18s | %9s | %9s |\n"
+	failoverName = "failover"
+	failoverRow  = "| %-20s | %-18s | %9s | %9s |\n"
 )
 
 // A leaderFault takes a node away, and returns what brings it back.
@@ -52,7 +51,8 @@ func runFailover(ctx context.Context, a *arena, table io.Writer) error {
 	m.takesFaults = true
 	defer func() { m.takesFaults = false }()
 	defer m.stop()
-	if err := m.restartEmpty(ctx, failoverNodes); err != nil {
+	nodes := max(3, a.nodes)
+	if err := m.restartEmpty(ctx, nodes); err != nil {
 		return err
 	}
 	input := a.path("data", "three-lines")
@@ -62,7 +62,7 @@ func runFailover(ctx context.Context, a *arena, table io.Writer) error {
 	if err := m.command(ctx, "fs", "put", input, storedInput); err != nil {
 		return err
 	}
-	fmt.Fprintf(table, "Seconds until another node leads a job, on %d nodes, in %d runs each.\n\n", failoverNodes, a.repeats)
+	fmt.Fprintf(table, "Seconds until another node leads a job, on %d nodes, in %d runs each.\n\n", nodes, a.repeats)
 	fmt.Fprintf(table, failoverRow, "The job's leader is", "It led its shard", "Fastest", "Slowest")
 	fmt.Fprintln(table, "|---|---|--:|--:|")
 	for _, fault := range leaderFaults {

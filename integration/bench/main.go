@@ -21,7 +21,7 @@
 // "streaming" is -mapper cat -reducer cat on 2 GB beside the built-in sort, and a
 // word count in awk on 200 MB beside awk | LC_ALL=C sort | awk. It needs no peers.
 // "formats" reads and writes each file format beside DuckDB; "read" and "write" are its halves.
-// "failover" times how soon a job has a new leader, after each kind of fault.
+// "failover" times how soon a job has a new leader, after each kind of fault, on at least 3 nodes.
 package main
 
 import (

@@ -78,7 +78,7 @@ func (t *Tracker) Progress() spec.Progress {
 		}
 	}
 	if reduces := &t.phases[spec.Reduce]; reduces.counts[done] > 0 {
-		progress.Skew = spec.Skew{MeanBytes: reduces.inputBytes / int64(reduces.counts[done]), Largest: slices.Clone(t.largest)}
+		progress.Skew = spec.Skew{MeanBytes: reduces.cost / int64(reduces.counts[done]), Largest: slices.Clone(t.largest)}
 	}
 	return progress
 }

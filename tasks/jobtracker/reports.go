@@ -72,7 +72,7 @@ func (t *Tracker) take(n *node, report *spec.Report) {
 		a.progress, a.advancedAt = min(1, report.Progress), t.now
 	}
 	if a.status = firstLine(report.Status); report.InputBytes > a.inputBytes {
-		a.inputBytes, a.advancedAt = report.InputBytes, t.now
+		a.inputBytes, a.cost, a.advancedAt = report.InputBytes, report.InputBytes, t.now
 	}
 	if report.Outcome != spec.AttemptRunning {
 		a.isClosed, a.ended = true, max(a.began, report.Ended+skew)
@@ -132,7 +132,8 @@ func (t *Tracker) takeFailure(a *attempt, report *spec.Report) {
 	}
 	t.judgeFailure(a)
 	task.shun(a.node)
-	if task.failures = append(task.failures, a); len(task.failures) >= t.Job.Settings.Attempts(task.kind) {
+	// A failure that this leader did not see running may have had a twin, whose report is still to come.
+	if task.failures = append(task.failures, a); wasRunner && len(task.failures) >= t.Job.Settings.Attempts(task.kind) {
 		t.giveUp(a, *report)
 	}
 	t.settle(task)

@@ -50,9 +50,9 @@ func (t *Tracker) findStragglers() {
 // and a twin that started now would still finish first.
 func (t *Tracker) isStraggling(a *attempt) bool {
 	p := &t.phases[a.id.Kind]
-	meanBytes := float64(p.inputBytes) / float64(p.counts[done])
+	meanCost := float64(p.cost) / float64(p.counts[done])
 	// A smaller input is not due sooner, as part of a task's time is fixed.
-	due := float64(p.meanElapsed()) * max(1, float64(a.inputBytes)/max(1, meanBytes))
+	due := float64(p.meanElapsed()) * max(1, float64(a.cost)/max(1, meanCost))
 	limit := max(float64(minStraggle), straggleFactor*due)
 	elapsed := float64(t.workingTime(a, t.now))
 	isStalled := float64(t.now-a.advancedAt) > limit

@@ -30,6 +30,7 @@ func TestOnlyARealStragglerGetsATwin(t *testing.T) {
 		"slow":        {0.3, asItIs, "map 1"},
 		"nearly done": {0.8, asItIs, ""},
 		"large":       {0.3, func(s *scene) { s.splits[1].Pieces[0].End *= 7 }, ""},
+		"an archive":  {0.3, func(s *scene) { s.splits[1].Pieces[0].File.Path += ".gz" }, ""},
 		"turned off":  {0.3, func(s *scene) { s.job.Settings.SpeculateMaps = spec.Off }, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -71,6 +72,10 @@ func TestAFailedTwinDoesNotFailItsTask(t *testing.T) {
 	s.work(time.Second)
 	if s.expect("b", 1, ""); s.tracker.IsDecided() {
 		t.Error(s.tracker.Verdict())
+	}
+	s.elect("c")
+	if s.beat("b", 0); s.tracker.IsDecided() {
+		t.Error("under the next leader: ", s.tracker.Verdict())
 	}
 }
 

@@ -57,7 +57,8 @@ type attempt struct {
 	reportedIn               uint64
 	began, ended, advancedAt time.Duration
 	progress                 float64
-	inputBytes               int64
+	// cost is inputBytes, or more for an archive.
+	inputBytes, cost int64
 }
 
 // phase is the maps or the reduces.
@@ -71,8 +72,8 @@ type phase struct {
 	began, ended time.Duration
 	hasBegun     bool
 	// These are sums over the winners.
-	elapsed    time.Duration
-	inputBytes int64
+	elapsed time.Duration
+	cost    int64
 }
 
 func (p *phase) isDone() bool { return p.counts[done] == len(p.tasks) }
@@ -100,7 +101,8 @@ func (t *Tracker) notice(id spec.AttemptID, n *node, began time.Duration) *attem
 	}
 	t.counters.raise(launched[id.Kind])
 	if id.Kind == spec.Map {
-		a.inputBytes, a.locality = t.Splits[id.Task].Bytes(), task.localityOn(n)
+		split := t.Splits[id.Task]
+		a.inputBytes, a.cost, a.locality = split.Bytes(), split.Cost(), task.localityOn(n)
 		t.counters.raise(localityCounters[a.locality])
 		t.noteLocalWork(a)
 	}
@@ -196,7 +198,7 @@ func (t *Tracker) weigh(task *task, sign int64) {
 		task.elapsed = t.workingTime(a, a.ended)
 	}
 	p.elapsed += time.Duration(sign) * task.elapsed
-	p.inputBytes += sign * a.inputBytes
+	p.cost += sign * a.cost
 	t.counters.add(task.counts, sign)
 	t.fileCount += int(sign) * len(task.files)
 	if t.hasMapOutput(task) {

@@ -8,6 +8,7 @@ import (
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/placement"
 	"github.com/mrnode/mrnode/store/fsys"
+	"github.com/mrnode/mrnode/tasks/archive"
 )
 
 // ErrBadRequest marks a job that is refused for its flags or settings.
@@ -124,6 +125,14 @@ type Split struct {
 	Pieces []Piece
 	// Holders have all or most of it on their disks.
 	Holders []placement.NodeID
+}
+
+// Cost is how many plain bytes take about as long to read as the split.
+func (s Split) Cost() (total int64) {
+	for _, piece := range s.Pieces {
+		total += archive.Cost(piece.File.Path, piece.End-piece.Start)
+	}
+	return total
 }
 
 // Bytes is the split's size as stored.
