@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"math"
+	"math/rand/v2"
 	"reflect"
 	"slices"
 	"strings"
@@ -92,8 +93,63 @@ func TestTheModelTellsPossibleHistoriesFromImpossibleOnes(t *testing.T) {
 				history = append(history, operation)
 			}
 		}
-		if porcupine.CheckOperations(entryModel, history) != c.isPossible {
+		if porcupine.CheckOperations(modelFor(history), history) != c.isPossible {
 			t.Errorf("%s: want possible = %v", name, c.isPossible)
+		}
+	}
+}
+
+// trueHistory is what clients see of a sound store, some of whose answers are very slow or lost.
+func trueHistory(random *rand.Rand) (history []porcupine.Operation) {
+	type pending struct {
+		porcupine.Operation
+		isSlow, isApplied bool
+	}
+	var open []*pending
+	var store files
+	doubts := 0
+	for clock := int64(1); len(history) < maxGroupOperations || len(open) > 0; clock++ {
+		if len(history) < maxGroupOperations && len(open)+doubts < maxOpen {
+			r := randomRequest(random.IntN, piece(clock))
+			open = append(open, &pending{Operation: porcupine.Operation{Input: r, Call: clock}, isSlow: random.IntN(12) == 0})
+			continue
+		}
+		at := random.IntN(len(open))
+		switch p := open[at]; {
+		case p.isSlow && random.IntN(40) > 0:
+		case !p.isApplied:
+			r := p.Input.(request)
+			for _, got := range []reply{{err: fs.ErrExist}, {err: fs.ErrNotExist}, {}, {file: file{size: store[r.name].size}}, {file: store[r.name]}} {
+				if isPossible, next := store.step(r, got); isPossible && !p.isApplied {
+					store, p.Output, p.isApplied = next, got, true
+				}
+			}
+		default:
+			if v := p.Input.(request).verb; p.isSlow && doubts < maxGroupDoubts+2 && v != get && v != look {
+				p.Output, p.Return = reply{err: client.ErrOutcomeUnknown}, math.MaxInt64
+				doubts++
+			} else {
+				p.Return = clock
+			}
+			history, open = append(history, p.Operation), slices.Delete(open, at, at+1)
+		}
+	}
+	return history
+}
+
+func TestTheSearchFindsEveryTrueOrderInFewSteps(t *testing.T) {
+	for seed := range uint64(200) {
+		history := trueHistory(rand.New(rand.NewPCG(seed, 0)))
+		model, steps := modelFor(history), 0
+		step := model.Step
+		model.Step = func(s, input, output any) (bool, any) {
+			if steps++; steps > 2_000_000 {
+				return false, s
+			}
+			return step(s, input, output)
+		}
+		if !porcupine.CheckOperations(model, history) {
+			t.Errorf("seed %d: no order in %d steps", seed, steps)
 		}
 	}
 }

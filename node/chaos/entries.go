@@ -9,7 +9,6 @@ import (
 	"math/rand/v2"
 	"path"
 	"path/filepath"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,10 +25,12 @@ const (
 	burstInterval   = 200 * time.Millisecond
 	// maxInFlight keeps a node that does not answer from soaking up every client.
 	maxInFlight = 2
-	// The search for an order grows with a history's length, and doubles with each
-	// unknown outcome. So the clients move on to a new group of names at these.
+	// The search for an order doubles with each operation that is open at once, and
+	// one whose outcome is unknown stays open for ever.
+	maxOpen = 8
+	// At either of these the clients move on to a new group of names.
 	maxGroupOperations = 150
-	maxGroupDoubts     = 4
+	maxGroupDoubts     = 3
 )
 
 var verbMix = []verb{create, create, overwrite, extend, extend, rename, rename, rename, remove, get, get, get, look}
@@ -55,6 +56,8 @@ type group struct {
 	mu      sync.Mutex
 	history []porcupine.Operation
 	doubts  int
+	// open counts the doubts too.
+	open atomic.Int32
 }
 
 func newEntries(r *run) *entries { return &entries{run: r, deleted: map[string]bool{}} }
@@ -96,16 +99,23 @@ func (g *group) isFull() bool {
 
 func (e *entries) begin(g *group) {
 	free := e.cluster.those(func(m *member) bool { return m.inFlight.Load() < maxInFlight })
-	if len(free) == 0 {
+	if len(free) == 0 || g.open.Load() >= maxOpen {
 		return
 	}
-	through, name := anyOf(free), rand.IntN(len(contestedNames))
-	r := request{anyOf(verbMix), name, (name + 1 + rand.IntN(len(contestedNames)-1)) % len(contestedNames), piece(e.lastPiece.Add(1))}
+	through, r := anyOf(free), randomRequest(rand.IntN, piece(e.lastPiece.Add(1)))
 	through.inFlight.Add(1)
+	g.open.Add(1)
 	g.running.Go(func() {
 		defer through.inFlight.Add(-1)
-		e.perform(g, through, r)
+		if !isInDoubt(e.perform(g, through, r).err) {
+			g.open.Add(-1)
+		}
 	})
+}
+
+func randomRequest(below func(int) int, p piece) request {
+	name := below(len(contestedNames))
+	return request{verbMix[below(len(verbMix))], name, (name + 1 + below(len(contestedNames)-1)) % len(contestedNames), p}
 }
 
 // perform carries a request out, and adds it to the group's history.
@@ -188,14 +198,15 @@ func (e *entries) check(g *group) {
 	if e.ctx.Err() != nil {
 		return
 	}
-	switch result, explanation := porcupine.CheckOperationsVerbose(entryModel, slices.Clone(g.history), patience); result {
+	model := modelFor(g.history)
+	switch result, explanation := porcupine.CheckOperationsVerbose(model, g.history, patience); result {
 	case porcupine.Ok:
 		e.count(func(report *Report) { report.OperationsChecked += len(g.history) })
 	case porcupine.Illegal:
 		picture := filepath.Join(e.dir, "history.html")
-		_ = porcupine.VisualizePath(entryModel, explanation, picture) // history.log has the same facts
+		_ = porcupine.VisualizePath(model, explanation, picture) // history.log has the same facts
 		e.violate(Linearizability, "no order explains the %d operations in %s; see %s", len(g.history), g.dir, picture)
 	default:
-		e.event("the search for an order of the %d operations in %s was given up, and they are not counted", len(g.history), g.dir)
+		e.violate(Linearizability, "the search for an order of the %d operations in %s found none in %v", len(g.history), g.dir, patience)
 	}
 }

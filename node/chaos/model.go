@@ -3,6 +3,7 @@ package chaos
 import (
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io/fs"
 	"slices"
 	"strings"
@@ -114,10 +115,51 @@ func (f files) step(r request, got reply) (isPossible bool, next files) {
 	return true, f
 }
 
-var entryModel = porcupine.Model{
-	Init: func() any { return files{} },
-	Step: func(state, input, output any) (bool, any) {
-		return state.(files).step(input.(request), output.(reply))
-	},
-	DescribeOperation: func(input, output any) string { return fmt.Sprint(input, ": ", output) },
+// state is the files, and for each the gets that have yet to see its last piece.
+type state struct {
+	files  files
+	unread [len(contestedNames)]int
 }
+
+// modelFor is files.step, made to see dead ends at once. Otherwise the search places
+// a slow write too early, finds out a hundred operations later, and tries every
+// other order of those first. It only adds conditions that any true order meets,
+// since each piece is written once.
+func modelFor(history []porcupine.Operation) porcupine.Model {
+	readers := map[string]int{}
+	for _, operation := range history {
+		for p := range strings.FieldsSeq(operation.Output.(reply).file.pieces) {
+			readers[p]++
+		}
+	}
+	step := func(s state, r request, got reply) (bool, state) {
+		isPossible, next := s.files.step(r, got)
+		unread, changed := &s.unread[r.name], next != s.files
+		switch s.files = next; {
+		case r.verb == get && got.err == nil:
+			*unread--
+		case !changed:
+		case r.verb == rename:
+			s.unread[r.to], *unread = *unread, 0
+		case r.verb == remove:
+			isPossible = isPossible && *unread == 0
+		default:
+			// Whoever has yet to see the old file must see it with this piece appended.
+			wanted := readers[fmt.Sprint(r.piece)]
+			isAppended := next[r.name].size > int64(r.piece.size())
+			isPossible = isPossible && (isAppended && *unread == wanted || !isAppended && *unread == 0)
+			if *unread = wanted; wanted == 0 {
+				s.files[r.name].pieces = "unseen"
+			}
+		}
+		return isPossible, s
+	}
+	return porcupine.Model{
+		Init:              func() any { return state{} },
+		Step:              func(s, input, output any) (bool, any) { return step(s.(state), input.(request), output.(reply)) },
+		Hash:              func(s any) uint64 { return maphash.Comparable(hashSeed, s.(state)) },
+		DescribeOperation: func(input, output any) string { return fmt.Sprint(input, ": ", output) },
+	}
+}
+
+var hashSeed = maphash.MakeSeed()
