@@ -26,7 +26,7 @@ type skippedRecord struct {
 // Skipper returns a task's format.Section.Skip, which is nil unless its job may
 // skip records. The job's leader checks the total of all tasks.
 func (t *TaskContext) Skipper() func(*format.BadRecord) error {
-	limit := int64(t.Job.Settings.SkipBadRecords)
+	limit := t.Job.Settings.SkipBadRecords
 	switch {
 	case limit == 0:
 		return nil

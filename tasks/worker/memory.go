@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// programBytes is about what a child has beside its heap and its buffer: its
-	// code, and the window.
-	programBytes = 10 << 20
+	// overheadBytes is about what a child has beside its heap and its buffer: its
+	// code, the window, and what it allocates while the collector is late.
+	overheadBytes = 20 << 20
 	// minHeapBytes keeps the collector of the smallest task from running all the time.
 	minHeapBytes = 16 << 20
 )
@@ -23,7 +23,8 @@ const (
 func (a *attempt) largestBufferBytes() int {
 	// The heap of a program that has loaded nothing does not change the size.
 	free := a.AllowedBytes - heapMetric("/memory/classes/heap/objects:bytes")&^(minHeapBytes-1)
-	return int(max(a.MemoryBytes/8, min(a.MemoryBytes/4*3, free/4*3, free-programBytes-minHeapBytes)))
+	usable := min(a.MemoryBytes, max(free, a.MemoryBytes/4))
+	return int(max(usable/4, min(usable/4*3, free-overheadBytes-minHeapBytes)))
 }
 
 // takeBuffer also tells the collector, which cannot see that memory.
@@ -45,9 +46,9 @@ func heapMetric(name string) int64 {
 // of its own gets the part of the buffer that is still untouched, since
 // otherwise it would do little but collect.
 func (a *attempt) limitHeap() {
-	limit := max(a.AllowedBytes-programBytes-a.takenBytes.Load(), minHeapBytes)
+	limit := max(a.AllowedBytes-overheadBytes-a.takenBytes.Load(), minHeapBytes)
 	if wanted := 2 * heapMetric("/gc/heap/live:bytes"); wanted > limit {
-		limit = max(limit, min(wanted, a.AllowedBytes-programBytes-bytesOutsideHeap()))
+		limit = max(limit, min(wanted, a.AllowedBytes-overheadBytes-bytesOutsideHeap()))
 	}
 	if a.heapLimit.Swap(limit) != limit {
 		debug.SetMemoryLimit(limit)
