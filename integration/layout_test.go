@@ -17,7 +17,7 @@ var importOrder = strings.Fields(`
 	cmd/mrnode
 	node/chaos node/launch node node/web node/webhdfs node/gate node/server node/client node/api
 	tasks/simulation tasks tasks/tasktracker tasks/slots tasks/jobtracker tasks/election tasks/replay tasks/runner tasks/joblog tasks/container tasks/confine tasks/sidefiles
-		tasks/jobbuild tasks/scaffold tasks/parcel tasks/machine tasks/builtin tasks/streaming
+		tasks/scaffold tasks/jobbuild tasks/parcel tasks/machine tasks/builtin tasks/streaming
 		tasks/mr/mrtest tasks/mr/parquet tasks/mr tasks/mr/internal/probe tasks/worker tasks/format tasks/spec tasks/archive
 	store store/repair store/catalog store/blocks store/localfs store/fsys store/blockfile store/durable
 	shuffle shuffle/codec

@@ -20,6 +20,7 @@
 //
 // "streaming" is -mapper cat -reducer cat on 2 GB beside the built-in sort, and a
 // word count in awk on 200 MB beside awk | LC_ALL=C sort | awk. It needs no peers.
+// "plain" is each built-in beside a user's first try at it, and "example" each program of examples/.
 // "formats" reads and writes each file format beside DuckDB; "read" and "write" are its halves.
 // "failover" times how soon a job has a new leader, after each kind of fault, on at least 3 nodes.
 package main
@@ -76,8 +77,8 @@ func parseFlags() (s settings, err error) {
 	}
 	jobs, store := strings.Join(workloadNames, ","), strings.Join(trialNames, ",")
 	formats := strings.Join(formatTrialNames(), ",")
-	chosenWorkloads := flag.String("workloads", "jobs,streaming,formats,store,"+failoverName,
-		"what to run, of jobs ("+jobs+"), streaming ("+strings.Join(streamingTrialNames(), ",")+"), formats ("+formats+"), store ("+store+") and "+failoverName)
+	chosenWorkloads := flag.String("workloads", "jobs,streaming,plain,example,formats,store,"+failoverName,
+		"what to run, of jobs ("+jobs+"), streaming ("+strings.Join(streamingTrialNames(), ",")+"), plain and example ("+strings.Join(userTrialNames(), ",")+"), formats ("+formats+"), store ("+store+") and "+failoverName)
 	chosenEngines := flag.String("engines", "mrnode,spark,duckdb", "who runs it, of "+strings.Join(engineNames, ", ")+
 		"; spark is both of its kinds, local is mrnode run --local, and ratios are to the first")
 	flag.Float64Var(&s.scale, "scale", 1, "multiplies the size of each input but the tiny one and Go's source")
@@ -93,7 +94,7 @@ func parseFlags() (s settings, err error) {
 		return s, errors.New("there are no arguments, and --scale, --nodes and --repeats must be above 0; see --help")
 	}
 	if s.workloads, err = choose(strings.NewReplacer("jobs", jobs, "formats", formats, "store", store).Replace(*chosenWorkloads),
-		slices.Concat(workloadNames, streamingTrialNames(), formatTrialNames(), trialNames, []string{failoverName})); err != nil {
+		slices.Concat(workloadNames, streamingTrialNames(), userTrialNames(), formatTrialNames(), trialNames, []string{failoverName})); err != nil {
 		return s, err
 	}
 	if s.engines, err = choose(*chosenEngines, engineNames); err != nil {
@@ -141,6 +142,12 @@ func run(s settings) (err error) {
 		}
 	}
 	if err := runStreamingTrials(ctx, arena, &tables); err != nil {
+		return err
+	}
+	if err := runPlainTrials(ctx, arena, &tables); err != nil {
+		return err
+	}
+	if err := runExampleTrials(ctx, arena, &tables); err != nil {
 		return err
 	}
 	if err := runJobs(ctx, arena, &tables); err != nil {

@@ -101,9 +101,13 @@ func (m *onCluster) command(ctx context.Context, args ...string) error {
 	return err
 }
 
-// output reaches this cluster, whichever one the user's environment names.
 func (m *onCluster) output(ctx context.Context, args ...string) (string, error) {
-	return outputOf(ctx, []string{"MRNODE_DIR=" + m.cluster.Nodes[0].Dir, "MRNODE_NODE=", "MRNODE_TOKEN="}, m.binary, args...)
+	return outputOf(ctx, m.environment(), m.binary, args...)
+}
+
+// environment reaches this cluster, whichever one the user's own names.
+func (m *onCluster) environment() []string {
+	return []string{"MRNODE_DIR=" + m.cluster.Nodes[0].Dir, "MRNODE_NODE=", "MRNODE_TOKEN="}
 }
 
 func (m *onCluster) processes() []int {
