@@ -82,7 +82,7 @@ func newCSV(start chunks, opts CSVOptions) *CSV {
 	if c.layout.width == 0 {
 		return c
 	}
-	c.scanner = scanner{separator: c.layout.separator, quoting: !opts.NoQuoting}
+	c.scanner = scanner{separator: c.layout.separator, quoting: !opts.NoQuoting, isPadded: c.layout.isPadded}
 	c.row = make([]string, len(opts.Columns))
 	c.fieldStarts = make([]int, c.layout.width+1)
 	c.done = !c.seekRecord(in.position() + int64(c.layout.headerBytes))
@@ -136,12 +136,23 @@ func (c *CSV) nextPlain() bool {
 	for i, column := range c.layout.columns {
 		c.row[i] = text[starts[column] : starts[column+1]-1]
 	}
+	if c.scanner.isPadded {
+		c.trimPadding()
+	}
 	c.record, c.last = record, c.in.position()
 	c.in.next = stop + 1
 	if text[stop] == '\r' && text[stop+1] == '\n' {
 		c.in.next++
 	}
 	return true
+}
+
+func (c *CSV) trimPadding() {
+	for i, column := range c.layout.columns {
+		if column > 0 {
+			c.row[i] = strings.TrimLeft(c.row[i], " ")
+		}
+	}
 }
 
 // equalBytes returns a word with the top bit set in each byte that, in the eight

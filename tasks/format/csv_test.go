@@ -143,6 +143,7 @@ func TestLayouts(t *testing.T) {
 		{"UTF-16", inUTF16("city\ttotal\r\nÅs\t1\r\n", unicode.LittleEndian), byName, `[["Ås" "1"]]`},
 		{"bare quotes", "city,total\n5\" pipe,1\n6\",2\n", byName, `[["5\" pipe" "1"] ["6\"" "2"]]`},
 		{"exact case first", "city,total,Total\na,1,2\n", byName, `[["a" "2"]]`},
+		{"padded", "total, city\n1, \"a, \n b\"\n2,  c\n3, d\n4, the last\n", byName, `[["a, \n b" "1"] ["c" "2"] ["d" "3"] ["the last" "4"]]`},
 		{"header only", "city,total", byName, `[]`},
 		{"blank file", "\n\r\n", byName, `[]`},
 		{"number as name", "2,city,x\n1,a,3\n", CSVOptions{Columns: []string{"city", "2", "3"}}, `[["a" "1" "3"]]`},

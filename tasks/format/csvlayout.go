@@ -21,6 +21,7 @@ const (
 // it out from the same bytes, so all agree.
 type layout struct {
 	separator   byte
+	isPadded    bool  // the header has a space after each separator
 	width       int   // fields in a row; 0 if the file has no rows
 	columns     []int // the index of each wanted column
 	headerBytes int   // what precedes the first record, title rows included
@@ -111,7 +112,7 @@ func (h head) findHeader() (layout, error) {
 				return layout{}, err
 			}
 			if columns != nil && len(names) > best.width {
-				best = layout{separator: s.separator, width: len(names), columns: columns, headerBytes: offset + n}
+				best = layout{separator: s.separator, isPadded: s.looksPadded(), width: len(names), columns: columns, headerBytes: offset + n}
 			}
 		}
 		// A name alone on its line may be a title, so a wider header is preferred.
@@ -132,6 +133,10 @@ func (h head) findHeader() (layout, error) {
 			h.opts.Columns, Excerpt(strings.Join(likeliest, ", ")))
 	}
 	return best, nil
+}
+
+func (s *scanner) looksPadded() bool {
+	return len(s.fields) > 1 && !slices.ContainsFunc(s.fields[1:], func(field string) bool { return !strings.HasPrefix(field, " ") })
 }
 
 // names returns the last record's fields as column names.

@@ -23,6 +23,7 @@ const quotingAdvice = `write a quote inside quotes as "", or turn quoting off if
 type scanner struct {
 	separator byte
 	quoting   bool
+	isPadded  bool // spaces after a separator are no part of the next field
 
 	// Of the last record scanned:
 	fields []string // as written, with their quotes
@@ -35,6 +36,9 @@ type scanner struct {
 func (s *scanner) scan(text string, final, inQuotes bool) (int, error) {
 	s.fields, s.record = s.fields[:0], text
 	for i := 0; len(s.fields) < maxFields; i++ {
+		for s.isPadded && len(s.fields) > 0 && i < len(text) && text[i] == ' ' {
+			i++
+		}
 		start := i
 		if !inQuotes && s.quoting && i < len(text) && text[i] == '"' {
 			inQuotes = true

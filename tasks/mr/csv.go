@@ -21,8 +21,9 @@ type CSV struct {
 	// separator or a file cut short would otherwise be read as other values.
 	Ragged bool
 
-	// DecimalMark is '.' or ',', for the floats of [MapCSVStructs]. By default
-	// it is a point, and a number that suggests otherwise fails the job.
+	// DecimalMark is '.' or ',', for the numbers of [MapCSVStructs], which may
+	// then have the other as a thousands mark. By default it is a point, and a
+	// number that suggests otherwise fails the job.
 	DecimalMark byte
 }
 

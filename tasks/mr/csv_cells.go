@@ -4,6 +4,7 @@ import (
 	"encoding"
 	"errors"
 	"fmt"
+	"math"
 	"reflect"
 	"regexp"
 	"strconv"
@@ -18,8 +19,7 @@ import (
 type cellParser func(text string) error
 
 var (
-	errOtherMarks = errors.New("its comma or point may stand for decimals or for thousands; " +
-		"set CSV.DecimalMark, or read a column with thousands marks as a string")
+	errOtherMarks = errors.New("its comma or point may stand for decimals or for thousands; set CSV.DecimalMark")
 	errNotFloat   = errors.New("it is not a plain number")
 	errNotBoolean = errors.New("it is not true, false, yes, no, 1 or 0")
 	errNotISO     = errors.New("it is not a time such as 2026-01-02 or 2026-01-02T15:04:05Z; " +
@@ -86,21 +86,21 @@ func bindTrimmedCell(v reflect.Value, layout string, m *marks) cellParser {
 			return err
 		}
 	case v.CanInt(), v.CanUint():
-		return bindIntegerCell(v)
+		return bindIntegerCell(v, m)
 	}
 	return nil
 }
 
-func bindIntegerCell(v reflect.Value) cellParser {
+func bindIntegerCell(v reflect.Value, m *marks) cellParser {
 	bits, isSigned := v.Type().Bits(), v.CanInt()
 	misfit := fmt.Errorf("it is not a plain whole number that fits %v", v.Type())
 	return func(text string) error {
-		if isSigned {
-			n, err := strconv.ParseInt(strings.TrimSpace(text), 10, bits)
+		if text = m.plain(strings.TrimSpace(text)); isSigned {
+			n, err := strconv.ParseInt(text, 10, bits)
 			if v.SetInt(n); err == nil {
 				return nil
 			}
-		} else if n, err := strconv.ParseUint(strings.TrimSpace(text), 10, bits); err == nil {
+		} else if n, err := strconv.ParseUint(text, 10, bits); err == nil {
 			v.SetUint(n)
 			return nil
 		}
@@ -159,22 +159,40 @@ type marks struct {
 
 var (
 	mayBeThousands = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[-+]?[1-9]\d{0,2}\.\d{3}$`) })
+	isGrouped      = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[-+]?[1-9]\d{0,2}([.,]\d{3})+$`) })
 	showsOtherMark = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d,\d|\d\.\d{3}\.\d{3}(\D|$)`) })
 )
 
+// plain returns a number with no thousands marks and a decimal point, if the job
+// has stated its decimal mark. It returns "" for one that is not written so.
+func (m *marks) plain(text string) string {
+	thousands := ","
+	if m.decimal == ',' {
+		thousands = "."
+	}
+	if m.decimal != 0 && strings.Contains(text, thousands) {
+		whole, fraction, _ := strings.Cut(text, string(rune(m.decimal)))
+		if !isGrouped().MatchString(whole) || strings.Contains(fraction, thousands) {
+			return ""
+		}
+		text = strings.ReplaceAll(text, thousands, "")
+	}
+	if m.decimal == ',' {
+		return strings.Replace(text, ",", ".", 1)
+	}
+	return text
+}
+
 func (m *marks) parseFloat(text string, bits int) (float64, error) {
-	plain := text
-	switch {
-	case m.decimal == ',' && strings.Contains(text, "."):
-		return 0, errOtherMarks
-	case m.decimal == ',':
-		plain = strings.Replace(text, ",", ".", 1)
-	case m.decimal == 0 && m.hasSemicolons && strings.HasSuffix(text[:max(0, len(text)-3)], ".") && mayBeThousands().MatchString(text):
+	if m.decimal != 0 {
+		text = m.plain(text)
+	} else if m.hasSemicolons && strings.HasSuffix(text[:max(0, len(text)-3)], ".") && mayBeThousands().MatchString(text) {
 		return 0, errOtherMarks
 	}
-	f, err := strconv.ParseFloat(plain, bits)
+	f, err := strconv.ParseFloat(text, bits)
 	switch {
-	case err == nil:
+	// One NaN or infinity would spoil a whole total.
+	case err == nil && math.Abs(f) <= math.MaxFloat64:
 		return f, nil
 	case m.decimal == 0 && showsOtherMark().MatchString(text):
 		return 0, errOtherMarks

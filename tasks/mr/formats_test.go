@@ -112,9 +112,11 @@ func TestMarksAreNeverMisreadEvenWhenSkipping(t *testing.T) {
 	for _, text := range []string{"price\tx\n1.234\t\n1.234,50\t\n", "price,x\n1.234,\n1.234.567,\n", "price;x\n1.234;\n", "price|x\n1,5 €|\n"} {
 		requireFailure(t, "for decimals or for thousands", reading(0), mrtest.Text(text), mrtest.SkipBadRecords(9))
 	}
-	requireFailure(t, "for decimals or for thousands", reading(','), mrtest.Text("price;x\n1.234;\n"))
-	mrtest.Run(t, reading(','), mrtest.Text("price;x\n1,234;\n")).Want("1.234")
-	mrtest.Run(t, reading('.'), mrtest.Text("price;x\n1.234;\n")).Want("1.234")
+	for _, text := range []string{"1.23", "1,234.5", "0.234", "NaN", "-inf"} {
+		requireFailure(t, "not a plain number", reading(','), mrtest.Text("price;x\n"+text+";\n"))
+	}
+	mrtest.Run(t, reading(','), mrtest.Text("price;x\n1,234;\n1.234;\n-1.234,5;\n")).Want("1.234", "1234", "-1234.5")
+	mrtest.Run(t, reading('.'), mrtest.Text("price;x\n1.234;\n1,234,567.5;\n")).Want("1.234", "1234567.5")
 }
 
 func TestBadRecordsFailTheJobOrAreKept(t *testing.T) {

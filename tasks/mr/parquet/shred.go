@@ -72,11 +72,17 @@ func (s *shredder) bindColumns(columns []format.Column, at levels) (parquet.Node
 }
 
 func (s *shredder) bind(v reflect.Value, at levels) (parquet.Node, shredFunc, error) {
-	if node, valueOf := s.bindValue(v); node != nil {
+	if node, get := s.bindValue(v); node != nil {
 		index := len(s.leaves)
 		s.leaves = append(s.leaves, nil)
 		return node, func(repetition int) {
-			s.leaves[index] = append(s.leaves[index], valueOf().Level(repetition, at.definition, index))
+			// A Value is slow to copy just after it is made, so it is made in its place.
+			leaf := &s.leaves[index]
+			*leaf = append(*leaf, parquet.Value{})
+			value := &(*leaf)[len(*leaf)-1]
+			if get(value); at.definition > 0 {
+				*value = value.Level(repetition, at.definition, index)
+			}
 		}, nil
 	}
 	switch v.Kind() {
@@ -171,52 +177,54 @@ func (s *shredder) bindMap(v reflect.Value, at levels) (parquet.Node, shredFunc,
 }
 
 // bindValue returns nil for a variable that is not one value.
-func (s *shredder) bindValue(v reflect.Value) (parquet.Node, func() parquet.Value) {
+func (s *shredder) bindValue(v reflect.Value) (parquet.Node, func(into *parquet.Value)) {
 	t := v.Type()
 	marshaler, hasMethod := v.Addr().Interface().(encoding.TextMarshaler)
 	switch {
 	case format.IsTime(t):
 		// Spark refuses nanoseconds.
 		held := addressOf[time.Time](v)
-		return parquet.Timestamp(parquet.Microsecond), func() parquet.Value { return parquet.Int64Value(held.UnixMicro()) }
+		return parquet.Timestamp(parquet.Microsecond), func(into *parquet.Value) { *into = parquet.Int64Value(held.UnixMicro()) }
 	case hasMethod && !format.HasFields(t):
-		return stringNode(), func() parquet.Value {
+		return stringNode(), func(into *parquet.Value) {
 			text, err := marshaler.MarshalText()
 			s.err = cmp.Or(s.err, err)
-			return s.keepString(text)
+			*into = parquet.ByteArrayValue(s.keepString(text))
 		}
 	case t.Kind() == reflect.String:
 		held := addressOf[string](v)
-		return stringNode(), func() parquet.Value { return s.keepString(unsafe.Slice(unsafe.StringData(*held), len(*held))) }
+		return stringNode(), func(into *parquet.Value) {
+			*into = parquet.ByteArrayValue(s.keepString(unsafe.Slice(unsafe.StringData(*held), len(*held))))
+		}
 	case isByteSlice(t):
-		return parquet.Encoded(parquet.Leaf(parquet.ByteArrayType), &parquet.Plain), func() parquet.Value { return parquet.ByteArrayValue(s.keep(v.Bytes())) }
+		return parquet.Encoded(parquet.Leaf(parquet.ByteArrayType), &parquet.Plain), func(into *parquet.Value) { *into = parquet.ByteArrayValue(s.keep(v.Bytes())) }
 	case isByteArray(t) && t.Len() > 0:
-		return parquet.Leaf(parquet.FixedLenByteArrayType(t.Len())), func() parquet.Value { return parquet.FixedLenByteArrayValue(s.keep(v.Bytes())) }
+		return parquet.Leaf(parquet.FixedLenByteArrayType(t.Len())), func(into *parquet.Value) { *into = parquet.FixedLenByteArrayValue(s.keep(v.Bytes())) }
 	case t.Kind() == reflect.Bool:
-		return parquet.Leaf(parquet.BooleanType), func() parquet.Value { return parquet.BooleanValue(v.Bool()) }
+		return parquet.Leaf(parquet.BooleanType), func(into *parquet.Value) { *into = parquet.BooleanValue(v.Bool()) }
 	case t.Kind() == reflect.Float32:
-		return parquet.Leaf(parquet.FloatType), func() parquet.Value { return parquet.FloatValue(float32(v.Float())) }
+		return parquet.Leaf(parquet.FloatType), func(into *parquet.Value) { *into = parquet.FloatValue(float32(v.Float())) }
 	case t.Kind() == reflect.Float64:
-		return parquet.Leaf(parquet.DoubleType), func() parquet.Value { return parquet.DoubleValue(v.Float()) }
+		return parquet.Leaf(parquet.DoubleType), func(into *parquet.Value) { *into = parquet.DoubleValue(v.Float()) }
 	case v.CanInt() && t.Bits() == 64:
-		return parquet.Int(64), func() parquet.Value { return parquet.Int64Value(v.Int()) }
+		return parquet.Int(64), func(into *parquet.Value) { *into = parquet.Int64Value(v.Int()) }
 	case v.CanInt():
-		return parquet.Int(t.Bits()), func() parquet.Value { return parquet.Int32Value(int32(v.Int())) }
+		return parquet.Int(t.Bits()), func(into *parquet.Value) { *into = parquet.Int32Value(int32(v.Int())) }
 	case v.CanUint() && t.Bits() == 64:
-		return parquet.Uint(64), func() parquet.Value { return parquet.Int64Value(int64(v.Uint())) }
+		return parquet.Uint(64), func(into *parquet.Value) { *into = parquet.Int64Value(int64(v.Uint())) }
 	case v.CanUint():
-		return parquet.Uint(t.Bits()), func() parquet.Value { return parquet.Int32Value(int32(v.Uint())) }
+		return parquet.Uint(t.Bits()), func(into *parquet.Value) { *into = parquet.Int32Value(int32(v.Uint())) }
 	}
 	return nil, nil
 }
 
 func stringNode() parquet.Node { return parquet.Encoded(parquet.String(), &parquet.RLEDictionary) }
 
-func (s *shredder) keepString(text []byte) parquet.Value {
+func (s *shredder) keepString(text []byte) []byte {
 	if !utf8.Valid(text) && s.err == nil {
 		s.err = fmt.Errorf("the string %s is not UTF-8, so other programs would refuse the file; make it a []byte, or use strings.ToValidUTF8", format.Excerpt(string(text)))
 	}
-	return parquet.ByteArrayValue(s.keep(text))
+	return s.keep(text)
 }
 
 // keep returns a copy that lasts until the batch is written. Growing leaves earlier copies where they are.

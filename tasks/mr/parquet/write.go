@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
 
@@ -26,6 +27,13 @@ var openFiles atomic.Int64
 
 func shareBytes() int64 { return max(minShareBytes, rowGroupBytes/max(1, openFiles.Load())) }
 
+// fastSnappy does not try as hard as the library's encoder, which is the largest cost of writing.
+type fastSnappy struct{ compress.Codec }
+
+func (fastSnappy) Encode(dst, src []byte) ([]byte, error) {
+	return s2.EncodeSnappy(dst[:cap(dst)], src), nil
+}
+
 type writer struct {
 	*shredder
 	file                 *parquet.Writer
@@ -35,8 +43,9 @@ type writer struct {
 }
 
 func openWriter(part mr.Part) (mr.RecordWriter, error) {
+	fast := fastSnappy{&parquet.Snappy}
 	codec, isKnown := map[string]compress.Codec{
-		"": &parquet.Snappy, "none": &parquet.Snappy, "snappy": &parquet.Snappy, "gzip": &parquet.Gzip, "zstd": &parquet.Zstd,
+		"": fast, "none": fast, "snappy": fast, "gzip": &parquet.Gzip, "zstd": &parquet.Zstd,
 	}[part.Codec]
 	if !isKnown {
 		return nil, fmt.Errorf("the pages of Parquet cannot be compressed with %s; use snappy, gzip or zstd", part.Codec)
