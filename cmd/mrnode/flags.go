@@ -19,9 +19,9 @@ import (
 
 // The environment's stand-ins for flags.
 const (
-	envDir   = "MRNODE_DIR"
-	envNode  = "MRNODE_NODE"
-	envToken = "MRNODE_TOKEN"
+	envDir   = client.DirVariable
+	envNode  = client.NodeVariable
+	envToken = client.TokenVariable
 )
 
 // clusterFlags say which cluster a command is for.

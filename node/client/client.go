@@ -23,7 +23,15 @@ import (
 	"github.com/mrnode/mrnode/node/api"
 )
 
-// Options say where the cluster is. The zero value finds a node on this machine.
+// The environment's stand-ins for [Options].
+const (
+	DirVariable   = "MRNODE_DIR"
+	NodeVariable  = "MRNODE_NODE"
+	TokenVariable = "MRNODE_TOKEN"
+)
+
+// Options say where the cluster is. The zero value finds it as the mrnode command
+// does: by the environment, or else on this machine.
 type Options struct {
 	// Nodes are HOST:PORT addresses of members, tried in order. They need Token.
 	Nodes []string
@@ -45,6 +53,10 @@ type Client struct {
 
 // Connect reaches the cluster. ctx bounds only the connecting.
 func Connect(ctx context.Context, options Options) (*Client, error) {
+	if len(options.Nodes) == 0 && options.Dir == "" {
+		options.Nodes = strings.Fields(strings.ReplaceAll(os.Getenv(NodeVariable), ",", " "))
+		options.Token, options.Dir = cmp.Or(options.Token, os.Getenv(TokenVariable)), os.Getenv(DirVariable)
+	}
 	if len(options.Nodes) > 0 {
 		return connectRemote(ctx, options.Nodes, nil, options.Token)
 	}
