@@ -8,6 +8,7 @@ import (
 
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/placement"
+	"github.com/mrnode/mrnode/store/fsys"
 	"github.com/mrnode/mrnode/tasks/election"
 	"github.com/mrnode/mrnode/tasks/jobtracker"
 	"github.com/mrnode/mrnode/tasks/spec"
@@ -85,8 +86,9 @@ func (l *leader) lead(ctx context.Context) (verdict jobtracker.Verdict, isDecide
 		cancel()
 	})
 
-	p, err := l.readPlan(ctx, planFile)
-	for deadline := time.Now().Add(spec.OutagePatience); err != nil; p, err = l.readPlan(ctx, planFile) {
+	readCtx := fsys.Doubting(ctx, l.deposed)
+	p, err := l.readPlan(readCtx, planFile)
+	for deadline := time.Now().Add(spec.OutagePatience); err != nil; p, err = l.readPlan(readCtx, planFile) {
 		if !pause(ctx, time.Second) || time.Now().After(deadline) {
 			return jobtracker.Verdict{Failure: fmt.Sprintf("its plan cannot be read: %v", err)}, ctx.Err() == nil
 		}

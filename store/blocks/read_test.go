@@ -178,3 +178,16 @@ func TestReadsPreferSelfThenZoneThenLowLoad(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+func TestADoubtedHolderIsTriedLast(t *testing.T) {
+	c, id := newCluster(t, 3), testID(1)
+	order := c.order(id)
+	c.write(order[0], id, noise, 2)
+	for i, doubted := range order[:2] {
+		r := c.services[order[2]].Read(fsys.Doubting(t.Context(), doubted), id, 0, int64(len(noise)))
+		if got, err := io.ReadAll(r); err != nil || !bytes.Equal(got, noise) || r.order[0] != order[1-i] {
+			t.Errorf("doubting %s, the read ended at %s with %v", doubted, r.order[0], err)
+		}
+		must(t, r.Close())
+	}
+}

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"slices"
 
 	"github.com/mrnode/mrnode/placement"
+	"github.com/mrnode/mrnode/store/fsys"
 )
 
 // Reader reads a range of one block, from whichever replica is sound. It is for
@@ -82,6 +84,9 @@ func (r *Reader) readPart(p []byte) (int, error) {
 func (r *Reader) readPackets(p []byte) (int, error) {
 	if r.order == nil {
 		r.order = r.service.survey().readOrder(r.id)
+		if i := slices.Index(r.order, fsys.Doubted(r.ctx)); i > 0 {
+			r.order = slices.Concat(r.order[:i], r.order[i+1:], r.order[i:i+1])
+		}
 	}
 	for len(r.failures) < len(r.order) {
 		if r.ctx.Err() != nil {
