@@ -69,6 +69,18 @@ func TestModesBindLimitedTokens(t *testing.T) {
 	root.ok("fs", "put", "small", "/user/bob/holds/roots/file")
 	root.ok("fs", "chown", "bob", "/user/bob/holds")
 	bob.fails(1, denied, "fs", "rm", "-r", "holds")
+	bob.ok("fs", "rm", "copy")
+	bob.fails(1, denied, "fs", "mv", "holds", "/.Trash/bob/2027-01-01T00")
+	root.ok("fs", "rm", "/user/bob/holds/roots/file")
+	bob.ok("fs", "rm", "-r", "holds")
+	root.ok("fs", "put", "small", "/frozen/file")
+	root.ok("fs", "chmod", "555", "/frozen")
+	bob.ok("fs", "cp", "-p", "/frozen", "thawed")
+	bob.ok("fs", "chmod", "444", "thawed/file")
+	writeTree(t, c.local("thawed"), tree{"a": "new", "file": "refused"})
+	bob.fails(1, "thawed/file': "+denied, "fs", "put", "-f", "thawed", ".")
+	requireEqual(t, "the rest of a refused batch", bob.ok("fs", "cat", "thawed/a"), "new")
+	bob.fails(1, "alternatives", "fs", "ls", "/"+strings.Repeat("{,}", 50)+"x")
 
 	alice.ok("fs", "rm", "closed/small")
 	requireEqual(t, "her trash", alice.ok("fs", "cat", "/.Trash/alice/*"+home+"/closed/small"), "small\n")
@@ -104,7 +116,7 @@ func TestJobsAnswerToModes(t *testing.T) {
 	for _, command := range []string{"status", "logs", "kill"} {
 		alice.fails(1, "another user's", "job", command, others)
 	}
-	if listed := alice.ok("job", "list"); strings.Contains(listed, others) || !strings.Contains(listed, "/user/alice/out") {
+	if listed := alice.ok("job", "list", "--last", "1"); strings.Contains(listed, others) || !strings.Contains(listed, "/user/alice/out") {
 		t.Errorf("alice's jobs:\n%s", listed)
 	}
 }

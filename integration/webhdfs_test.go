@@ -50,6 +50,7 @@ func TestWebHDFSAnswersAsHadoopDoes(t *testing.T) {
 		{"PUT", "/d/f?op=CREATE", "other", 403, "FileAlreadyExistsException"},
 		{"PUT", "/d/f/g?op=CREATE", "", 403, "ParentNotDirectoryException"},
 		{"PUT", "/d/g?op=CREATE&overwrite=maybe", "", 400, `parameter \"overwrite\"`},
+		{"PUT", "/d/g?op=CREATE&blocksize=1152921504606846976", "x", 400, "at most 1 TiB"},
 		{"POST", "/d/f?op=append&overwrite=True", "end", 200, ""},
 		{"POST", "/d/absent?op=APPEND", "end", 404, "FileNotFoundException"},
 		{"GET", "/d/f?op=OPEN", "", 200, large + "end"},

@@ -138,6 +138,10 @@ func (n *Node) openCore(ctx context.Context) error {
 	n.mesh, err = mesh.New(mesh.Config{
 		Identity: identity, Secret: n.secret, Listener: listener, Addr: n.Addr(), BootID: bootID,
 		Epoch: n.recovery.Roster.Epoch, Nodes: &n.nodes, Clients: &n.clients,
+		HasEnded: func(ctx context.Context, id auth.TokenID) bool {
+			_, err := n.store.Admit(ctx, id)
+			return errors.Is(err, auth.ErrTokenEnded)
+		},
 	})
 	if err != nil {
 		return err

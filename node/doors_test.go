@@ -237,6 +237,9 @@ func TestALinkSignsOneBrowserIn(t *testing.T) {
 				t.Errorf("%s: got %v, want %d", route, got, want)
 			}
 		}
+		if got := g.fetch(t, browser, "DELETE "+webhdfs.Prefix+privateFile+"?op=DELETE"); got.status != http.StatusUnauthorized {
+			t.Errorf("a cookie got %v from WebHDFS", got)
+		}
 	}
 }
 
@@ -248,7 +251,7 @@ func TestStrangersAreBounded(t *testing.T) {
 	web := strings.TrimPrefix(g.HTTP(), "http://")
 	var strangers []net.Conn
 	for _, stranger := range [][2]string{
-		{g.Addr(), ""}, {web, ""}, {web, "GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n"},
+		{g.Addr(), ""}, {web, ""}, {web, "OPTIONS * HTTP/1.1\r\nHost: localhost\r\n\r\n"}, {web, "GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n"},
 		{web, "PUT /webhdfs/v1/x?op=CREATE HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\n"},
 	} {
 		conn := must(net.Dial("tcp", stranger[0]))(t)

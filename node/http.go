@@ -113,7 +113,7 @@ func (n *Node) serveHTTP() (err error) {
 	pages.Handle("/debug/pprof/profile", forAdministrators(pprof.Profile))
 	pages.Handle("/debug/pprof/trace", forAdministrators(pprof.Trace))
 	files := n.metrics.counted("webhdfs", g.Guard(webhdfs.Door(n.server)))
-	others := n.metrics.counted("pages", g.Guard(gate.Door{Handler: pages}))
+	others := n.metrics.counted("pages", g.Guard(gate.Door{Handler: pages, TakesBrowsers: true}))
 
 	// Not a ServeMux, which would redirect the paths that it finds untidy.
 	routes := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/store/fsys"
@@ -122,8 +123,8 @@ func (t *tree) allowUnlink(at *slot) error {
 	if err := t.allow(toWrite|toEnter, at.parent); err != nil {
 		return err
 	}
-	if folder := at.parent.record; folder.mode()&fs.ModeSticky != 0 && folder.Owner != t.user && at.record.Owner != t.user {
-		return pathError(t.op, at.path, Denied("%s is sticky, and %s owns neither it nor %s", at.parent.path, t.user, path.Base(at.path)))
+	if err := t.mayTakeFrom(at.parent.record.entry(at.parent.path), at.record.entry(at.path)); err != nil {
+		return pathError(t.op, at.path, err)
 	}
 	return nil
 }
@@ -131,22 +132,33 @@ func (t *tree) allowUnlink(at *slot) error {
 // allowEmptying checks every folder that a recursive removal would empty.
 func (s *Store) allowEmptying(ctx context.Context, top *slot) error {
 	who := callerOf(ctx)
-	if who.grant == nil || !top.isFolder() {
+	if who.grant == nil || !top.isFolder() || top.parent == nil {
 		return nil
 	}
-	return s.Walk(ctx, top.record.entry(top.path), func(entry fsys.Entry) error {
-		if !entry.IsDir {
+	// The walk is the cluster's own, since it must look into folders to see if they are empty.
+	folderAtDepth := map[int]fsys.Entry{}
+	return s.Walk(context.WithValue(ctx, callerKey{}, caller{}), top.record.entry(top.path), func(entry fsys.Entry) error {
+		depth := strings.Count(entry.Path, "/")
+		if entry.IsDir {
+			folderAtDepth[depth] = entry
+		}
+		if entry.Path == top.path {
 			return nil
 		}
-		err := who.may(toRead|toWrite|toEnter, entry)
-		if err == nil && entry.Mode&fs.ModeSticky != 0 && entry.Owner != who.user {
-			err = Denied("%s is sticky, and %s does not own it", entry.Path, who.user)
-		}
-		if err != nil {
+		folder := folderAtDepth[depth-1]
+		if err := cmp.Or(who.may(toRead|toWrite|toEnter, folder), who.mayTakeFrom(folder, entry)); err != nil {
 			return pathError("remove", top.path, err)
 		}
 		return nil
 	})
+}
+
+// mayTakeFrom applies the sticky bit to taking an entry out of its folder.
+func (c caller) mayTakeFrom(folder, entry fsys.Entry) error {
+	if folder.Mode&fs.ModeSticky != 0 && folder.Owner != c.user && entry.Owner != c.user {
+		return Denied("%s is sticky, and %s owns neither it nor %s", folder.Path, c.user, path.Base(entry.Path))
+	}
+	return nil
 }
 
 func (t *tree) allowChange(at *slot, change AttributeChange) error {

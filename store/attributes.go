@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -99,7 +100,7 @@ func (s *Store) SetAttributes(ctx context.Context, names []string, change Attrib
 		t.set(at, record)
 		return nil
 	})
-	if err == nil && change.Replication != 0 {
+	if err == nil && change.Replication != 0 && slices.Contains(results, nil) {
 		if err = s.repair.Revise(ctx); err != nil {
 			err = fmt.Errorf("the replication is set, but repair may not know yet; run the command again: %w", err)
 		}

@@ -46,7 +46,7 @@ func (s *Store) Copy(ctx context.Context, source, target string, options CopyOpt
 	if _, err := s.rehearse(ctx, []string{target}, func(t *tree) error { return t.requireFolder(t.slot(path.Dir(target))) }); err != nil {
 		return err
 	}
-	c := &copier{Store: s, source: top.Path, target: target, options: options}
+	c := &copier{Store: s, source: top.Path, target: target, options: options, isBoundByModes: GrantOf(ctx) != nil}
 	c.large, ctx = errgroup.WithContext(ctx)
 	c.large.SetLimit(1 + parallelCopies)
 	c.large.Go(func() error {
@@ -79,6 +79,7 @@ type copier struct {
 	*Store
 	source, target string
 	options        CopyOptions
+	isBoundByModes bool
 	large          *errgroup.Group
 	batch          []fsys.Entry
 	batchBytes     int64
@@ -87,6 +88,9 @@ type copier struct {
 func (c *copier) itemFor(entry fsys.Entry) BatchItem {
 	item := BatchItem{Path: path.Join(c.target, strings.TrimPrefix(entry.Path, c.source)), IsDir: entry.IsDir}
 	if c.options.Preserve {
+		if entry.IsDir && c.isBoundByModes {
+			entry.Mode |= 0o700 // or the copy could not be filled
+		}
 		item.ModTime, item.attributes = entry.ModTime, attributes{Owner: entry.Owner, Group: entry.Group, Mode: &entry.Mode}
 	}
 	return item

@@ -34,7 +34,7 @@ func grantKey(id auth.TokenID) catalog.Key {
 }
 
 // HomeOf returns the folder where a user's relative paths start.
-func HomeOf(user string) string { return path.Join("/user", user) }
+func HomeOf(user string) string { return path.Join("/user", cmp.Or(user, defaultOwner)) }
 
 // AddGrant records a new token for a user, and makes that user's home if it is missing.
 func (s *Store) AddGrant(ctx context.Context, user string, grant Grant) (Grant, error) {

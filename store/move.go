@@ -54,6 +54,11 @@ func (s *Store) moveEach(ctx context.Context, sources []string, overwrite bool, 
 		if err := t.requireFolder(to.parent); err != nil {
 			return err
 		}
+		if inTrash(to.path) { // it would be removed there, by the cluster
+			if err := s.allowEmptying(ctx, from); err != nil {
+				return err
+			}
+		}
 		return t.move(from, to)
 	})
 }

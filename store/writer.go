@@ -18,6 +18,8 @@ const (
 	DefaultBlockBytes = 128 << 20
 	// MinBlockBytes is a disk page: less saves nothing.
 	MinBlockBytes = 4 << 10
+	// MaxBlockBytes is more than any disk should be asked to copy in one piece.
+	MaxBlockBytes = 1 << 40
 	// MaxAppends keeps a file's entry, which each append rewrites, under 200 KiB.
 	MaxAppends = 4096
 )
@@ -55,6 +57,8 @@ func (o WriteOptions) complete() (WriteOptions, error) {
 	switch {
 	case o.Replication < 1 || o.Replication > MaxReplication:
 		return o, invalidReplication(o.Replication)
+	case o.BlockBytes > MaxBlockBytes:
+		return o, invalid("the block size must be at most 1 TiB, not %d bytes", o.BlockBytes)
 	case o.BlockBytes < MinBlockBytes:
 		return o, invalid("the block size must be at least %d bytes, not %d", MinBlockBytes, o.BlockBytes)
 	}

@@ -64,7 +64,11 @@ func (s *Service) List(ctx context.Context, latest int) ([]spec.Status, error) {
 	if latest < 0 || latest > maxListed {
 		return nil, spec.ErrBadRequest.Errorf("a listing has at most %d ended jobs", maxListed)
 	}
-	summaries, err := s.Files.Summaries(ctx, latest)
+	searched := latest
+	if _, isLimited := onlyOf(ctx); isLimited {
+		searched = maxListed
+	}
+	summaries, err := s.Files.Summaries(ctx, searched)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +80,9 @@ func (s *Service) List(ctx context.Context, latest int) ([]spec.Status, error) {
 	}
 	statuses = slices.DeleteFunc(statuses, func(job spec.Status) bool { return checkOwner(ctx, job) != nil })
 	slices.SortStableFunc(statuses, func(a, b spec.Status) int { return a.Submitted.Compare(b.Submitted) })
-	return statuses, nil
+	older := max(0, len(statuses)-latest)
+	unfinished := slices.DeleteFunc(slices.Clone(statuses[:older]), func(job spec.Status) bool { return job.State.Ended() })
+	return append(unfinished, statuses[older:]...), nil
 }
 
 // Kill ends a job through its record, so it needs no leader, and races the

@@ -15,8 +15,13 @@ func OnlyOf(ctx context.Context, user string) context.Context {
 	return context.WithValue(ctx, onlyOfKey{}, user)
 }
 
+func onlyOf(ctx context.Context) (user string, isLimited bool) {
+	user, isLimited = ctx.Value(onlyOfKey{}).(string)
+	return user, isLimited
+}
+
 func checkOwner(ctx context.Context, job spec.Status) error {
-	if user, isLimited := ctx.Value(onlyOfKey{}).(string); isLimited && user != job.User {
+	if user, isLimited := onlyOf(ctx); isLimited && user != job.User {
 		return rpc.Kind(fs.ErrPermission.Error()).Errorf("Permission denied: %s is another user's job", job.ID)
 	}
 	return nil

@@ -60,7 +60,7 @@ They are kept for 24 hours as /.Trash/USER/HOUR/their/old/path, with HOUR in UTC
 "fs ls -R /.Trash" shows them, and "fs mv" brings them back. They take space until
 then: -skipTrash and "fs expunge" free it as soon as no running job holds it.
 What is in the trash already is removed for good.`,
-		Example: "  mrnode fs rm -r /counts\n  mrnode fs mv '/.Trash/*/*/counts' /counts",
+		Example: "  mrnode fs rm -r /counts\n  mrnode fs mv \"/.Trash/$USER/*/counts\" /counts",
 		Args:    takes(1, unlimited),
 		RunE: cluster.run(func(cmd *cobra.Command, c *client.Client, args []string) error {
 			var paths []string

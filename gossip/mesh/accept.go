@@ -2,7 +2,9 @@ package mesh
 
 import (
 	"context"
+	"io"
 	"net"
+	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
 
@@ -13,6 +15,9 @@ import (
 // maxHandshakes bounds the memory that strangers can occupy. Further connections
 // wait in the kernel's backlog.
 const maxHandshakes = 256
+
+// maxStrangerBytes holds a request with the longest path.
+const maxStrangerBytes = 16 << 10
 
 func (m *Mesh) accept() {
 	handshakes := make(chan struct{}, maxHandshakes)
@@ -42,14 +47,30 @@ func (m *Mesh) serve(l *link) {
 		}
 	}
 	ctx := context.WithValue(m.ctx, linkKey{}, l)
+	hasEnded := l.token != "" && m.config.HasEnded(ctx, l.token)
+	if hasEnded {
+		defer time.AfterFunc(handshakeTimeout, l.close).Stop()
+	}
 	for {
 		stream, err := l.session.AcceptStream()
 		if err != nil {
 			return
 		}
+		if hasEnded { // its holder is a stranger, who stays only to be told so
+			mux.Serve(ctx, &briefConn{&streamConn{MuxedStream: stream, link: l}, io.LimitReader(stream, maxStrangerBytes)})
+			continue
+		}
 		m.running.Go(func() { mux.Serve(ctx, &streamConn{MuxedStream: stream, link: l}) })
 	}
 }
+
+// briefConn reads only so much.
+type briefConn struct {
+	net.Conn
+	start io.Reader
+}
+
+func (c *briefConn) Read(p []byte) (int, error) { return c.start.Read(p) }
 
 // TokenOf returns, from a handler's context, the id of the caller's token. It is
 // empty for the cluster's own, and for a caller that did not come through the mesh.

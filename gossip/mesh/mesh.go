@@ -34,6 +34,8 @@ type Config struct {
 	Epoch uint32
 	// Nodes is served to other nodes, and Clients to clients.
 	Nodes, Clients *rpc.Mux
+	// HasEnded tells of a limited token that has expired or was revoked.
+	HasEnded func(context.Context, auth.TokenID) bool
 }
 
 // Mesh is one node's links, in and out. It implements rpc.Network.

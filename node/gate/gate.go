@@ -35,6 +35,9 @@ var (
 // Door is a handler, with the manners of its protocol.
 type Door struct {
 	http.Handler
+	// TakesBrowsers admits a session. A browser shows its cookie to every port of a
+	// host, so no door that changes files may take it.
+	TakesBrowsers bool
 	// Token finds a token elsewhere than in the Authorization header. It may be nil.
 	Token func(*http.Request) string
 	// Refuse writes a refusal. The default is plain text.
@@ -77,7 +80,7 @@ func (g *Gate) admit(r *http.Request, door Door) (context.Context, error) {
 	switch {
 	case token != "" && g.Admit != nil:
 		return g.Admit(r.Context(), token)
-	case g.isSignedIn(r):
+	case door.TakesBrowsers && g.isSignedIn(r):
 		return r.Context(), nil
 	}
 	return nil, ErrNoToken

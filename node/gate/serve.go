@@ -27,17 +27,23 @@ func (g *Gate) Serve(ctx context.Context, listener net.Listener, certificate *tl
 	defer connections.Wait()
 	// A limiting listener would hide CloseWrite, without which a refusal can be lost in a reset.
 	room := make(chan struct{}, maxConnections)
+	var unwatch sync.Map
 	server := &http.Server{
 		Handler: g.screen(handler), BaseContext: func(net.Listener) context.Context { return ctx },
 		MaxHeaderBytes: maxHeaderBytes, ReadTimeout: strangerTime, WriteTimeout: 2 * strangerTime, IdleTimeout: idleTime,
+		DisableGeneralOptionsHandler: true, // it would keep a stranger's connection
 		// Strangers must not be able to fill the log.
 		ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelDebug),
-		ConnState: func(_ net.Conn, state http.ConnState) {
+		ConnState: func(conn net.Conn, state http.ConnState) {
 			switch state {
 			case http.StateNew:
-				room <- struct{}{} // this runs in the loop that accepts
+				// Server.Close waits for the loop that accepts, which may be waiting here for room.
+				unwatch.Store(conn, context.AfterFunc(ctx, func() { _ = conn.Close() }))
+				room <- struct{}{}
 				connections.Add(1)
 			case http.StateClosed, http.StateHijacked:
+				stop, _ := unwatch.LoadAndDelete(conn)
+				stop.(func() bool)()
 				<-room
 				connections.Done()
 			}

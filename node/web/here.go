@@ -19,6 +19,6 @@ func ServeHere(ctx context.Context, c *client.Client, port uint16, announce func
 	var g gate.Gate
 	announce(g.SignInLink("http://" + listener.Addr().String()))
 	pages := Dashboard(func(context.Context) (*client.Client, func(), error) { return c, func() {}, nil })
-	g.Serve(ctx, listener, nil, g.Guard(gate.Door{Handler: pages}), slog.Default())
+	g.Serve(ctx, listener, nil, g.Guard(gate.Door{Handler: pages, TakesBrowsers: true}), slog.Default())
 	return nil
 }

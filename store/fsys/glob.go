@@ -15,9 +15,10 @@ import (
 
 const (
 	globCharacters = `*?[{\`
-	// maxGlobBranches bounds the alternatives that span folders, as in {a/b,c},
-	// whose number grows exponentially with the pattern's length.
+	// maxGlobBranches bounds the alternatives, as in {a,b}{c,d}, whose number grows
+	// exponentially with the pattern's length.
 	maxGlobBranches = 4096
+	maxGlobBytes    = 64 << 10
 )
 
 // Glob returns the entries that match an absolute pattern, once each and in the
@@ -31,6 +32,9 @@ func Glob(ctx context.Context, ns Namespace, pattern string) ([]Entry, error) {
 			return nil, err
 		}
 		return []Entry{entry}, nil
+	}
+	if len(pattern) > maxGlobBytes {
+		return nil, fmt.Errorf("a pattern has at most %d bytes: %w", maxGlobBytes, fs.ErrInvalid)
 	}
 	g := globber{ns: ns}
 	if err := g.match(ctx, "/", strings.Trim(pattern, "/")); err != nil {
@@ -83,6 +87,9 @@ func (g *globber) matchChildren(ctx context.Context, dir, name, rest string) err
 	if err != nil || !parent.IsDir || !doublestar.ValidatePattern(name) {
 		return err
 	}
+	if countBranches(name) > maxGlobBranches {
+		return errTooManyBranches
+	}
 	for child, err := range g.ns.List(ctx, parent) {
 		switch {
 		case err != nil:
@@ -99,6 +106,29 @@ func (g *globber) matchChildren(ctx context.Context, dir, name, rest string) err
 	return nil
 }
 
+var errTooManyBranches = fmt.Errorf("the pattern has over %d alternatives; use * or several patterns: %w", maxGlobBranches, fs.ErrInvalid)
+
+// countBranches returns how many patterns without braces a valid one stands for,
+// or at least more than the limit.
+func countBranches(pattern string) int {
+	type group struct{ before, closed int }
+	var open []group
+	count := 1 // of the alternative that is being read
+	for i := 0; i < len(pattern) && count <= maxGlobBranches; i++ {
+		switch last := len(open) - 1; {
+		case pattern[i] == '\\':
+			i++
+		case pattern[i] == '{':
+			open, count = append(open, group{before: count}), 1
+		case pattern[i] == ',' && last >= 0:
+			open[last].closed, count = open[last].closed+count, 1
+		case pattern[i] == '}' && last >= 0:
+			open, count = open[:last], open[last].before*(open[last].closed+count)
+		}
+	}
+	return count
+}
+
 // matchBranches tries each alternative of the pattern's first pair of braces.
 func (g *globber) matchBranches(ctx context.Context, dir, pattern string) error {
 	before, group := cutOutsideBraces(pattern, '{')
@@ -111,7 +141,7 @@ func (g *globber) matchBranches(ctx context.Context, dir, pattern string) error 
 	}
 	for remaining := "," + alternatives; remaining != ""; {
 		if g.branches++; g.branches > maxGlobBranches {
-			return fmt.Errorf("the pattern has over %d alternatives; use * or several patterns: %w", maxGlobBranches, fs.ErrInvalid)
+			return errTooManyBranches
 		}
 		var alternative string
 		alternative, remaining = cutOutsideBraces(remaining[1:], ',')
