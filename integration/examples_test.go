@@ -195,7 +195,9 @@ func testPageRankExample(e example) {
 	}
 
 	e.put(tree{"in": edges})
-	driver := e.command("--job", filepath.Join(filepath.Dir(e.binary), "round"), "--tolerance", "0.02", e.root+"/in", e.root+"/out")
+	round := filepath.Join(filepath.Dir(e.binary), "round")
+	e.fails(1, "flag provided but not defined: -steps", "run", round, "--steps=load", e.root+"/in", e.root+"/out")
+	driver := e.command("--job", round, "--tolerance", "0.02", e.root+"/in", e.root+"/out")
 	driver.Path = e.binary
 	ended := spawn(e.t, driver).wait()
 	if ended.requireOK(); strings.Count(ended.stderr, "round ") != rounds {

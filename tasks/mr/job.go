@@ -62,6 +62,14 @@ func Main[K, V any](job Job[K, V]) {
 	os.Exit(1)
 }
 
+// A refused job shows the last line that its program printed. Where main calls
+// flag.Parse, that should be the mistake, not the end of a list of flags.
+func init() {
+	if _, isChild := worker.Role(); isChild {
+		flag.Usage = func() {}
+	}
+}
+
 // None is the key or value of a job that needs none. It takes no room, and
 // is left out of the output with its tab.
 type None struct{}

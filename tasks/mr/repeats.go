@@ -15,6 +15,7 @@ import (
 type repeatTable[V any] struct {
 	table    *shuffle.Aggregator[int64]
 	value    V
+	bits     uint64 // of value
 	hasValue bool
 }
 
@@ -38,11 +39,12 @@ func newRepeatTable[V any](task *worker.MapTask, encode func(*V) []byte) *repeat
 }
 
 func (t *repeatTable[V]) admits(value V) bool {
+	var bits uint64
+	*(*V)(unsafe.Pointer(&bits)) = value // it fits, since V canRepeat
 	if !t.hasValue {
-		t.value, t.hasValue = value, true
+		t.value, t.bits, t.hasValue = value, bits, true
 	}
-	size := unsafe.Sizeof(value)
-	return unsafe.String((*byte)(unsafe.Pointer(&value)), size) == unsafe.String((*byte)(unsafe.Pointer(&t.value)), size)
+	return bits == t.bits
 }
 
 // timesOf returns how many records a value that canRepeat stands for.
