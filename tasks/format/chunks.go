@@ -39,7 +39,7 @@ type chunks struct {
 	blocks *archive.Bzip2Tail // is source too, if set
 
 	searchedBytes  int // by a search in progress, whose reads grow with it
-	leastReadBytes int
+	leastReadBytes int // of the next fill, if the record's length is known
 
 	window
 	end int64 // records that start here or later are another section's

@@ -1,7 +1,10 @@
 package format
 
 import (
+	"errors"
+	"io"
 	"strings"
+	"unsafe"
 
 	"github.com/mrnode/mrnode/tasks/archive"
 )
@@ -61,12 +64,16 @@ func (l *Lines) nextOfAnyKind() (line string, ok bool) {
 	for !l.done && in.err == nil && in.position() < in.end {
 		stop := min(l.lf.find(in.text, in.next, '\n'), l.cr.find(in.text, in.next, '\r'))
 		if stop-in.next > in.maxRecordBytes {
-			in.refuse(in.position(), in.text[in.next:stop], in.tooLong("check that this is a text file"))
+			l.refuseLong(in.text[in.next:stop])
 			break
 		}
 		// Whether a CR is half of a CRLF shows only in the byte after it.
 		if !in.eof && (stop == len(in.text) || stop == len(in.text)-1 && in.text[stop] == '\r') {
+			if stop == len(in.text) && !l.measureLongLine() {
+				break
+			}
 			in.fill()
+			in.leastReadBytes = 0
 			l.survey()
 			continue
 		}
@@ -81,6 +88,37 @@ func (l *Lines) nextOfAnyKind() (line string, ok bool) {
 	}
 	l.done, l.plainEnd = true, 0
 	return "", false
+}
+
+// measureLongLine looks for the end of a line that has outgrown a few chunks,
+// where the file can be read twice. A line over the limit then takes no more
+// memory, and any other is not copied again and again. It reports false after an error.
+func (l *Lines) measureLongLine() bool {
+	in := &l.in
+	searchBytes, keptBytes := packetsPerSearch*in.packetBytes, len(in.text)-in.next
+	if in.decoded || keptBytes < searchBytes {
+		return true
+	}
+	rest := &storedBytes{data: in.sec.Data, offset: in.base + int64(len(in.text)), size: in.sec.Size}
+	buffer := make([]byte, searchBytes)
+	for restBytes := 0; keptBytes+restBytes <= in.maxRecordBytes; {
+		n, err := rest.Read(buffer[:min(len(buffer), in.maxRecordBytes+1-keptBytes-restBytes)])
+		if err != nil && !errors.Is(err, io.EOF) {
+			in.failRead(err)
+			return false
+		}
+		length := lineBytes(unsafe.String(&buffer[0], n))
+		if restBytes += length; length < n || n == 0 {
+			in.leastReadBytes = restBytes + len("\r\n")
+			return true
+		}
+	}
+	l.refuseLong(in.text[in.next:])
+	return false
+}
+
+func (l *Lines) refuseLong(start string) {
+	l.in.refuse(l.in.position(), start, l.in.tooLong("check that this is a text file"))
 }
 
 // survey chooses the path for a new window.

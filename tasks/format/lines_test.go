@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -255,6 +256,17 @@ func TestEndlessLineIsRefusedAtTheLimit(t *testing.T) {
 	}
 	if last := file.reads[len(file.reads)-1]; last[1] > limit+packetsPerChunk*storePacketBytes {
 		t.Errorf("read up to byte %d", last[1])
+	}
+}
+
+func TestEndlessLineIsRefusedInLittleMemory(t *testing.T) {
+	sec := Section{Name: "f", Data: &repeating{pattern: "x"}, Size: 1 << 40, End: 1 << 30}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := readLines([]Section{sec}, 16<<20, storePacketBytes)
+	runtime.ReadMemStats(&after)
+	if taken := after.TotalAlloc - before.TotalAlloc; !errors.Is(err, ErrRecordTooLong) || taken > 4<<20 {
+		t.Errorf("took %d bytes, %v", taken, err)
 	}
 }
 
