@@ -6,24 +6,15 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
-var buildFormatJob = sync.OnceValues(func() (string, error) {
-	path := filepath.Join(filepath.Dir(binary), "formatjob")
-	output, err := exec.Command("go", "build", "-buildvcs=false", "-o", path, "./formatjob").CombinedOutput()
-	if err != nil {
-		err = fmt.Errorf("%w: %s", err, output)
-	}
-	return path, err
-})
+var buildFormatJob = jobBuilder("formatjob")
 
 func gzipOf(t *testing.T, text string) string {
 	var stored bytes.Buffer

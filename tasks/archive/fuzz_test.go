@@ -1,8 +1,10 @@
 package archive
 
 import (
+	"bufio"
 	"bytes"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -40,6 +42,28 @@ func FuzzSeekTables(f *testing.F) {
 		start := content.Entrance(int64(len(data) / 3))
 		if n, err := io.Copy(io.Discard, io.NewSectionReader(content, start, content.Size())); err == nil && n != content.Size()-start {
 			t.Errorf("read %d bytes from %d of %d", n, start, content.Size())
+		}
+	})
+}
+
+func FuzzBzip2Tail(f *testing.F) {
+	fuzztest.Seed(f, slices.Concat(members()["f.BZ2"][0], members()["f.BZ2"][1]))
+	fuzztest.RunWithin(f, 1<<30, func(t *testing.T, data []byte) {
+		want, wholeErr := read("f.bz2", data)
+		var got []byte
+		for _, part := range [][2]int{{0, len(data) / 3}, {len(data) / 3, len(data)}} {
+			tail := NewBzip2Tail(bufio.NewReader(bytes.NewReader(data[part[0]:])), int64(part[0]), int64(part[1]))
+			content, err := io.ReadAll(tail)
+			if err != nil {
+				return
+			}
+			if owned := tail.Owned(); owned >= 0 {
+				content = content[:owned]
+			}
+			got = append(got, content...)
+		}
+		if wholeErr == nil && string(got) != want {
+			t.Errorf("the parts hold %q, and the whole %q", got, want)
 		}
 	})
 }

@@ -40,10 +40,12 @@ type jsonLines[T any] struct {
 
 func (j *jsonLines[T]) Next(record *T) error {
 	var text string
-	for ok := true; text == ""; text = strings.TrimSpace(j.line) {
-		if j.line, ok = j.lines.Next(); !ok {
+	for text == "" {
+		line, ok := j.lines.Next()
+		if !ok {
 			return endOf(j.lines.Err())
 		}
+		j.line, text = line, strings.TrimSpace(line)
 	}
 	switch {
 	case text == "null":

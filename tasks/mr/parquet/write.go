@@ -36,7 +36,7 @@ func (fastSnappy) Encode(dst, src []byte) ([]byte, error) {
 
 type writer struct {
 	*shredder
-	file                 *parquet.Writer
+	file                 *parquet.GenericWriter[any]
 	batchRows, groupRows int
 	batchBytes           int
 	groupStart           int64
@@ -57,7 +57,7 @@ func openWriter(part mr.Part) (mr.RecordWriter, error) {
 	openFiles.Add(1)
 	pageBytes := int(max(4<<10, min(maxPageBytes, shareBytes()/int64(4*len(s.leaves)))))
 	// Every reader knows the first version of pages.
-	file := parquet.NewWriter(part.File, s.schema, parquet.Compression(codec), parquet.DataPageVersion(1),
+	file := parquet.NewGenericWriter[any](part.File, s.schema, parquet.Compression(codec), parquet.DataPageVersion(1),
 		parquet.PageBufferSize(pageBytes), parquet.DictionaryMaxBytes(maxDictionaryBytes), parquet.WriteBufferSize(0))
 	return &writer{shredder: s, file: file, batchBytes: pageBytes}, nil
 }
