@@ -58,7 +58,7 @@ func startShell(t *testing.T, host *Host, script string) *shellGroup {
 	}
 	g := &shellGroup{group, t, make(chan struct{}), bufio.NewScanner(output)}
 	go func() {
-		_, _ = group.Leader.Wait()
+		group.Wait()
 		close(g.gone)
 	}()
 	t.Cleanup(func() {
@@ -107,9 +107,8 @@ const stray = `(env -i setsid /bin/sh -c 'echo $$; exec sleep 100' &); `
 
 func TestNoProcessEscapesAKillOrASweep(t *testing.T) {
 	underEachMechanism(t, func(t *testing.T, host *Host) {
-		killed, swept := startShell(t, host, stray), startShell(t, host, stray+"sleep 100")
+		killed, swept := startShell(t, host, stray+"exec sleep 100"), startShell(t, host, stray+"sleep 100")
 		first, second := killed.nextNumber(), swept.nextNumber()
-		<-killed.gone
 		if !killed.HasStrays() {
 			t.Error("the stray was not found")
 		}
@@ -121,6 +120,22 @@ func TestNoProcessEscapesAKillOrASweep(t *testing.T) {
 		Sweep(host.Tag)
 		if usageOf(second).threads > 0 || host.cgroups != nil && len(host.cgroups.find(host.Tag)) > 0 {
 			t.Error("the sweep left a process or a cgroup")
+		}
+	})
+}
+
+// An idle container may die long before it is closed.
+func TestAGroupEndsWithItsLeaderAndSparesTheNextOwnerOfItsID(t *testing.T) {
+	underEachMechanism(t, func(t *testing.T, host *Host) {
+		dead, other := startShell(t, host, stray+"exec sleep 100"), startShell(t, host, "exec sleep 100")
+		left := dead.nextNumber()
+		check(t, dead.Leader.Kill())
+		if <-dead.gone; usageOf(left).threads > 0 {
+			t.Error("a process outlived its leader")
+		}
+		dead.pid = other.pid
+		if dead.Kill(dead.gone); usageOf(other.pid).threads == 0 {
+			t.Error("another group was killed")
 		}
 	})
 }

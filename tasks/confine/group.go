@@ -31,7 +31,7 @@ const (
 
 // Group is a process and all that it has started. It is for one goroutine at a time.
 type Group struct {
-	// Leader is the first process. Its starter must wait for it.
+	// Leader is the first process. Its starter must call Wait.
 	Leader *os.Process
 
 	host   *Host
@@ -126,20 +126,20 @@ func (g *Group) HasStrays() bool {
 	return !canTakeCensus || slices.ContainsFunc(g.pids(), func(pid int) bool { return pid != g.pid })
 }
 
-// Kill returns once all of the group's processes have ended. Only Enforced and Close may follow.
-func (g *Group) Kill(leaderGone <-chan struct{}) {
-	select {
-	case <-leaderGone:
-		// Its id is free for another process group, unless this one has members left.
-		if !canTakeCensus {
-			_ = syscall.Kill(-g.pid, syscall.SIGKILL)
-		}
-	default:
-		_ = syscall.Kill(-g.pid, syscall.SIGKILL)
-		_ = g.Leader.Kill()
-		<-leaderGone
-	}
+// Wait returns once the leader has ended, and all others with it. They are ended
+// at once, since from then on the leader's id is free for another process group.
+// It needs a goroutine of its own.
+func (g *Group) Wait() *os.ProcessState {
+	exit, _ := g.Leader.Wait() // fails only for another's child
+	_ = syscall.Kill(-g.pid, syscall.SIGKILL)
 	killAll(g.pids)
+	return exit
+}
+
+// Kill ends the group, given a channel that is closed after Wait. Only Enforced and Close may follow.
+func (g *Group) Kill(waited <-chan struct{}) {
+	_ = g.Leader.Kill()
+	<-waited
 }
 
 // Close follows Kill.

@@ -109,7 +109,7 @@ func (c *Container) launch(link, window *os.File) error {
 		return err
 	}
 	go func() {
-		c.exit, _ = c.group.Leader.Wait() // fails only for another's child
+		c.exit = c.group.Wait()
 		close(c.exited)
 	}()
 	return nil
