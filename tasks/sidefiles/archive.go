@@ -53,7 +53,7 @@ func eachMember(file *os.File, visit func(member) error) error {
 		_, err = io.Copy(io.Discard, io.LimitReader(inflated, 64<<20))
 		return err
 	}
-	err := eachInTar(stream, visit)
+	err := eachInTar(io.MultiReader(stream, pastTheEnd{}), visit)
 	if errors.Is(err, errNotAnArchive) {
 		// A zip may follow a #! line, as Python's do.
 		if zipErr := eachInZip(file, visit); !errors.Is(zipErr, zip.ErrFormat) {
@@ -62,6 +62,12 @@ func eachMember(file *os.File, visit func(member) error) error {
 	}
 	return err
 }
+
+// pastTheEnd is read only if a tar lacks its end mark. archive/tar would take one
+// that is cut between two members for whole.
+type pastTheEnd struct{}
+
+func (pastTheEnd) Read([]byte) (int, error) { return 0, io.ErrUnexpectedEOF }
 
 func eachInTar(stream io.Reader, visit func(member) error) error {
 	archive := tar.NewReader(stream)

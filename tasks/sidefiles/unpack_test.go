@@ -197,6 +197,7 @@ func TestBadArchivesAreRefusedWithTheCause(t *testing.T) {
 		{"not a zip, jar, tar", []byte(big.text)},
 		{"cut short", whole[:len(whole)-4]},
 		{"cut short", packTar(t, big)[:5000]},
+		{"cut short", packTar(t, big, item{name: "lost"})[:512+10240]},
 		{"checksum", damaged},
 		{"not a valid zip", packZip(t, big)[:100]},
 		{"unpacks to over 15 KiB", packZip(t, big, item{"more", 0o644, big.text})},
