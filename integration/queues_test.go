@@ -2,6 +2,7 @@ package integration
 
 import (
 	"encoding/json"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -46,6 +47,10 @@ func TestAQueueAdmitsItsJobsInTurn(t *testing.T) {
 	sh.ok("job", "kill", dropped)
 	eventually(t, "the last job says what it waits for", func() bool {
 		return strings.HasSuffix(sh.jobStatus(last).Waiting, "queue night, which runs 1 at a time (2 ahead of it)")
+	})
+	eventually(t, "a waiting job keeps nothing on the node that took it", func() bool {
+		kept, _ := filepath.Glob(filepath.Join(c.Nodes[2].Dir, "scratch", next+"*"))
+		return len(kept) == 0
 	})
 	sh.ok("run", "sort", "/in", "/elsewhere")
 	if unfinished := sh.listJobs("--last", "0"); len(unfinished) != 3 || unfinished[0].ID != running || unfinished[1].State != spec.Queued {

@@ -69,6 +69,10 @@ func (s *Service) submitNew(ctx context.Context, request spec.Request, key fsys.
 		s.withdraw(r)
 		return "", neverRuns(err)
 	}
+	if r.NeedsSeat {
+		// Thousands may wait, so none keeps a child, a copy of its program and a poll of its record here.
+		s.tracker.End(id)
+	}
 	// From here on the job is the cluster's, whatever becomes of its client.
 	if r, err = s.swapRecord(s.ctx, planned); err != nil {
 		s.tracker.End(id)
