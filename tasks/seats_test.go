@@ -70,3 +70,19 @@ func TestAStaleViewOfASubmissionStartsAndEndsNothing(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestNoTrackerReleasesAFailedJobBeforeItsReplayIsHeld(t *testing.T) {
+	files, err := localfs.Open(localNode, t.TempDir()+"/out")
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, s := t.Context(), &Service{}
+	s.Files = files
+	r, err := s.swapRecord(ctx, record{Status: spec.Status{ID: "job", State: spec.Failed}, isActive: true})
+	if err != nil || s.hasEnded(ctx, "job") {
+		t.Fatalf("it has ended before its release (%v)", err)
+	}
+	if err := s.release(ctx, r); err != nil || !s.hasEnded(ctx, "job") {
+		t.Errorf("it has not ended after its release (%v)", err)
+	}
+}

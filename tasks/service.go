@@ -91,9 +91,11 @@ func (s *Service) leaderOf(job string) *leader {
 	return s.leaders[job]
 }
 
+// hasEnded lets a tracker release a job's files, so for a failed job it waits
+// until those for a replay have been set aside.
 func (s *Service) hasEnded(ctx context.Context, job string) bool {
 	r, err := s.readRecord(ctx, job)
-	return errors.Is(err, fs.ErrNotExist) || err == nil && r.Status.State.Ended()
+	return errors.Is(err, fs.ErrNotExist) || err == nil && r.Status.State.Ended() && (r.Status.State != spec.Failed || !r.isActive)
 }
 
 func (s *Service) ownName() string {
