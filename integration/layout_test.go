@@ -18,7 +18,7 @@ var importOrder = strings.Fields(`
 	node/chaos node/launch node node/web node/webhdfs node/gate node/server node/client node/api
 	tasks/simulation tasks tasks/tasktracker tasks/slots tasks/jobtracker tasks/election tasks/replay tasks/runner tasks/joblog tasks/container tasks/confine tasks/sidefiles
 		tasks/scaffold tasks/jobbuild tasks/parcel tasks/machine tasks/builtin tasks/streaming
-		tasks/mr/mrtest tasks/mr/parquet tasks/mr tasks/mr/internal/probe tasks/worker tasks/format tasks/spec tasks/archive
+		tasks/mr/mrtest tasks/mr/jsonl tasks/mr/parquet tasks/mr tasks/mr/internal/probe tasks/worker tasks/format tasks/spec tasks/archive
 	store store/repair store/catalog store/blocks store/localfs store/fsys store/blockfile store/durable
 	shuffle shuffle/codec
 	gossip/gossiptest gossip gossip/mesh gossip/rpc/rpctest gossip/auth gossip/rpc gossip/fuzztest gossip/fault
@@ -57,7 +57,7 @@ func TestImportsPointDown(t *testing.T) {
 
 func TestJobBinariesStayLight(t *testing.T) {
 	t.Parallel()
-	heavy := regexp.MustCompile(`libp2p|hashicorp|etcd|pebble|aws|minio|parquet|cobra|prometheus|^net/http$|^crypto/tls$`)
+	heavy := regexp.MustCompile(`libp2p|hashicorp|etcd|pebble|aws|minio|parquet|go-json|cobra|prometheus|^net/http$|^crypto/tls$`)
 	dependencies := goList(t, "-deps", "./examples/wordcount")
 	if !slices.Contains(dependencies, modulePrefix+"shuffle") {
 		t.Fatalf("these are not a job's dependencies: %v", dependencies)

@@ -13,6 +13,7 @@ import (
 	"strconv"
 
 	"github.com/mrnode/mrnode/tasks/mr"
+	"github.com/mrnode/mrnode/tasks/mr/jsonl"
 	"github.com/mrnode/mrnode/tasks/mr/parquet"
 	"github.com/mrnode/mrnode/tasks/spec"
 	"github.com/mrnode/mrnode/tasks/worker"
@@ -58,7 +59,7 @@ func centsOf(amount float64) int64 { return int64(math.Round(amount * 100)) }
 func mapperOf[T, K, V any](mapRecord func(T, *mr.Emitter[K, V]) error) mr.Mapper[K, V] {
 	switch *read {
 	case "json":
-		return mr.MapJSON(mapRecord)
+		return jsonl.Map(mapRecord)
 	case "parquet":
 		return parquet.Map(mapRecord)
 	}
@@ -117,7 +118,7 @@ func program() worker.Program {
 			return nil
 		})}.Program(nil)
 	}
-	output := map[string]mr.Format{"csv": mr.AsDelimited(',', false), "json": mr.AsJSON(), "parquet": parquet.Format()}[*write]
+	output := map[string]mr.Format{"csv": mr.AsDelimited(',', false), "json": jsonl.Format(), "parquet": parquet.Format()}[*write]
 	return mr.Job[copied, mr.None]{MapOnly: true, Output: output, Map: mapperOf(func(s sale, out *mr.Emitter[copied, mr.None]) error {
 		out.Emit(copied{s.Customer, s.Day, centsOf(s.Amount)}, mr.None{})
 		return nil

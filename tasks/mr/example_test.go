@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mrnode/mrnode/tasks/mr"
+	"github.com/mrnode/mrnode/tasks/mr/jsonl"
 )
 
 // Each page that has had enough requests, with their number.
@@ -40,7 +41,7 @@ func ExampleReduceSorted() {
 	}
 	type visit = mr.Sorted[string, mr.Desc[time.Time]]
 	mr.Main(mr.Job[visit, string]{
-		Map: mr.MapJSON(func(r request, out *mr.Emitter[visit, string]) error {
+		Map: jsonl.Map(func(r request, out *mr.Emitter[visit, string]) error {
 			out.Emit(visit{Group: r.User, Order: mr.Desc[time.Time]{Value: r.At}}, r.Page)
 			return nil
 		}),
@@ -119,7 +120,7 @@ func ExampleMapper_WithCleanup() {
 
 // The lines without their comments, which are kept beside them with their files.
 func ExampleNamed() {
-	comments := &mr.Named[string, string]{Folder: "_comments", Format: mr.AsJSON()}
+	comments := &mr.Named[string, string]{Folder: "_comments", Format: jsonl.Format()}
 	mr.Main(mr.Job[string, mr.None]{
 		Map: mr.MapLines(func(line string, out *mr.Emitter[string, mr.None]) error {
 			code, comment, hasComment := strings.Cut(line, "#")

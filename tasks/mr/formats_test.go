@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/mrnode/mrnode/tasks/mr"
+	"github.com/mrnode/mrnode/tasks/mr/jsonl"
 	"github.com/mrnode/mrnode/tasks/mr/mrtest"
 )
 
@@ -74,7 +75,7 @@ func TestWhatAFormatWritesItReadsBackInAnySplits(t *testing.T) {
 		for _, c := range []struct {
 			to   mr.Format
 			from mr.Mapper[mr.None, visit]
-		}{{mr.AsCSV(), structs}, {mr.AsTSV(), structs}, {mr.AsJSON(), mr.MapJSON(emitIt[visit])}} {
+		}{{mr.AsCSV(), structs}, {mr.AsTSV(), structs}, {jsonl.Format(), jsonl.Map(emitIt[visit])}} {
 			written := mrtest.Run(t, writing(c.to, make([]mr.None, len(visits)), visits), once)
 			mrtest.Run(t, copying(c.from, mr.Format{}), mrtest.Files(written.Files)).Want(written.Lines()...)
 		}
@@ -92,7 +93,7 @@ func TestTheStandardLibraryReadsWhatIsWritten(t *testing.T) {
 	if got := fmt.Sprintf("%q", rows); err != nil || got != `[["key" "sum" "Tags" "Day"] ["a,\"b\"\n" "1.5" "x,y" "02/01/1970"]]` {
 		t.Errorf("got %s, %v", got, err)
 	}
-	line := mrtest.Run(t, writing(mr.AsJSON(), keys, values), once).Files["part-00000.jsonl"]
+	line := mrtest.Run(t, writing(jsonl.Format(), keys, values), once).Files["part-00000.jsonl"]
 	if !json.Valid([]byte(line)) || line != `{"key":"a,\"b\"\n","sum":1.5,"Tags":["x","y"],"Day":"1970-01-02T00:00:00Z"}`+"\n" {
 		t.Errorf("got %s", line)
 	}
@@ -122,7 +123,7 @@ func TestMarksAreNeverMisreadEvenWhenSkipping(t *testing.T) {
 func TestBadRecordsFailTheJobOrAreKept(t *testing.T) {
 	type count struct{ N int8 }
 	errOdd := errors.New("odd")
-	job := copying(mr.MapJSON(func(c count, out *mr.Emitter[mr.None, count]) error {
+	job := copying(jsonl.Map(func(c count, out *mr.Emitter[mr.None, count]) error {
 		switch c.N {
 		case 1:
 			return fmt.Errorf("check: %w", mr.BadRecord(errOdd))
@@ -180,8 +181,8 @@ func TestWhatAFormatCannotHoldIsRefused(t *testing.T) {
 	type hidden struct{ n int }
 	none := []mr.None{{}}
 	requireFailure(t, `two columns would be named "Key"`, writing(mr.AsCSV(), []int{1}, []named{{}}), once)
-	requireFailure(t, "no exported field", writing(mr.AsJSON(), none, []hidden{{n: 1}}), once)
-	requireFailure(t, "not UTF-8", writing(mr.AsJSON(), none, []string{"\xe9"}), once)
+	requireFailure(t, "no exported field", writing(jsonl.Format(), none, []hidden{{n: 1}}), once)
+	requireFailure(t, "not UTF-8", writing(jsonl.Format(), none, []string{"\xe9"}), once)
 	requireFailure(t, "has 3 bytes, not 4", writing(mr.AsFixed(4), []string{"a"}, [][2]byte{{}}), once)
 	requireFailure(t, "int cannot be written as bytes", writing(mr.AsFixed(4), none, []int{1}), once)
 	requireFailure(t, "../x", writing(mr.AsFiles(), []string{"../x"}, []string{""}), once)

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/mrnode/mrnode/tasks/mr"
+	"github.com/mrnode/mrnode/tasks/mr/jsonl"
 	"github.com/mrnode/mrnode/tasks/mr/mrtest"
 	"github.com/mrnode/mrnode/tasks/spec"
 )
@@ -169,7 +170,7 @@ func TestHooksRunAroundEachTask(t *testing.T) {
 }
 
 func TestOutputsInFolders(t *testing.T) {
-	lengths := &mr.Named[mr.None, struct{ Bytes int }]{Folder: "_lengths", Format: mr.AsJSON()}
+	lengths := &mr.Named[mr.None, struct{ Bytes int }]{Folder: "_lengths", Format: jsonl.Format()}
 	job := mr.Job[string, int]{
 		Map: mr.MapLines(func(line string, out *counting) error {
 			lengths.Emit(out, mr.None{}, struct{ Bytes int }{len(line)})
@@ -181,7 +182,7 @@ func TestOutputsInFolders(t *testing.T) {
 		}),
 		TotalOrder: true,
 	}
-	want := map[string]string{"last=x/part-00000": "ax\ncx\n", "last=y/part-00000": "by\n", "_lengths/part-m-00000" + mr.AsJSON().Suffix: strings.Repeat("{\"Bytes\":2}\n", 3)}
+	want := map[string]string{"last=x/part-00000": "ax\ncx\n", "last=y/part-00000": "by\n", "_lengths/part-m-00000" + jsonl.Format().Suffix: strings.Repeat("{\"Bytes\":2}\n", 3)}
 	if got := mrtest.Run(t, job, mrtest.Lines("ax", "by", "cx")).Files; !maps.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
@@ -237,7 +238,7 @@ func TestMistakesAreRefusedBeforeTheJobStarts(t *testing.T) {
 		"got an empty Stage":         {Map: mr.MapStage(mr.Stage[string, int]{}, passOn)},
 		"use mr.NewReduceStage":      {Map: mr.MapStage(mr.NewStage(job{Map: words, Reduce: toText}), passOn)},
 		"stage 1 of 2: it has two":   {Map: mr.MapStage(mr.NewReduceStage(job{Map: words, Reduce: adding}, adding), passOn)},
-		"only the last stage can":    {Map: mr.MapStage(mr.NewStage(job{Map: words, Output: mr.AsJSON()}), passOn)},
+		"only the last stage can":    {Map: mr.MapStage(mr.NewStage(job{Map: words, Output: jsonl.Format()}), passOn)},
 		"because of the error in it": {Map: words, Reduce: mr.Reduce(func(string, iter.Seq[int], *mr.Emitter[string, error]) error { return nil })},
 	} {
 		refusal(t, mistaken, want)

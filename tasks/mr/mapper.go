@@ -68,6 +68,8 @@ type Source[T any] struct {
 	Check func() error
 	// IsUncut makes each file, even an empty one, a single section.
 	IsUncut bool
+	// IsLines says that each record is one line, which lets bzip2 be cut.
+	IsLines bool
 }
 
 // Section is the bytes from Start to End of the file Name, all Size bytes of
@@ -85,7 +87,7 @@ type Records[T any] interface {
 
 // MapSource calls mapRecord for each record of a source.
 func MapSource[T, K, V any](source Source[T], mapRecord func(record T, out *Emitter[K, V]) error) Mapper[K, V] {
-	return Mapper[K, V]{check: source.Check, isUncut: source.IsUncut, read: func(in *input, out *Emitter[K, V]) error {
+	return Mapper[K, V]{check: source.Check, isUncut: source.IsUncut, isLines: source.IsLines, read: func(in *input, out *Emitter[K, V]) error {
 		records, err := source.Open(in.section, in.maxRecordBytes)
 		if err != nil {
 			return err

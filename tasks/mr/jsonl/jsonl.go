@@ -1,17 +1,23 @@
-package mr
+// Package jsonl lets a job read and write JSON Lines. It is apart from package
+// mr so that other jobs need not compile and link its decoder.
+package jsonl
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"reflect"
 	"slices"
 	"strings"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/goccy/go-json"
 
 	"github.com/mrnode/mrnode/tasks/format"
+	"github.com/mrnode/mrnode/tasks/mr"
 )
 
 var (
@@ -20,16 +26,14 @@ var (
 	errTextNotUTF8 = errors.New("a string is not UTF-8, and JSON would change it; make it a []byte, or use strings.ToValidUTF8")
 )
 
-// MapJSON calls mapRecord for each line of JSON Lines files, decoded into a T by
+// Map calls mapRecord for each line of JSON Lines files, decoded into a T by
 // the rules of package encoding/json. Blank lines are passed over, and a line
-// that does not decode is a [BadRecord].
-func MapJSON[T, K, V any](mapRecord func(record T, out *Emitter[K, V]) error) Mapper[K, V] {
-	mapper := MapSource(Source[T]{Open: func(section Section, maxRecordBytes int) (Records[T], error) {
+// that does not decode is an [mr.BadRecord].
+func Map[T, K, V any](mapRecord func(record T, out *mr.Emitter[K, V]) error) mr.Mapper[K, V] {
+	return mr.MapSource(mr.Source[T]{IsLines: true, Open: func(section mr.Section, maxRecordBytes int) (mr.Records[T], error) {
 		// A line's memory is never written again, so strings may point into it.
 		return &jsonLines[T]{lines: format.NewLines(section, maxRecordBytes), options: []json.DecodeOptionFunc{json.DecodeNoCopyString()}}, nil
 	}}, mapRecord)
-	mapper.isLines = true
-	return mapper
 }
 
 type jsonLines[T any] struct {
@@ -43,32 +47,32 @@ func (j *jsonLines[T]) Next(record *T) error {
 	for text == "" {
 		line, ok := j.lines.Next()
 		if !ok {
-			return endOf(j.lines.Err())
+			return cmp.Or(j.lines.Err(), io.EOF)
 		}
 		j.line, text = line, strings.TrimSpace(line)
 	}
 	switch {
 	case text == "null":
-		return BadRecord(errJSONNull)
+		return mr.BadRecord(errJSONNull)
 	case !utf8.ValidString(text):
-		return BadRecord(errJSONNotUTF8)
+		return mr.BadRecord(errJSONNotUTF8)
 	}
-	err := json.UnmarshalWithOption(bytesOf(text), record, j.options...)
+	err := json.UnmarshalWithOption(unsafe.Slice(unsafe.StringData(text), len(text)), record, j.options...)
 	if err != nil && (text == "{" || text[0] == '[') {
 		err = fmt.Errorf("%w; JSON Lines has one record on each line, which `jq -c '.[]'` makes of an array", err)
 	}
-	return BadRecord(err)
+	return mr.BadRecord(err)
 }
 
 func (j *jsonLines[T]) Last() (position, text string) {
 	return j.lines.Bad(j.line, nil).Position, j.line
 }
 
-// AsJSON writes JSON Lines: one object for each record, with the members of the
+// Format writes JSON Lines: one object for each record, with the members of the
 // key and then of the value. One that is no struct is the member "key" or "value".
 // The rules of package encoding/json apply, so only exported fields are written.
-func AsJSON() Format {
-	return Format{
+func Format() mr.Format {
+	return mr.Format{
 		Suffix: ".jsonl",
 		Check: func(key, value reflect.Type) error {
 			for _, t := range []reflect.Type{key, value} {
@@ -79,7 +83,7 @@ func AsJSON() Format {
 			_, err := format.Columns(reflect.New(key).Elem(), reflect.New(value).Elem(), "json")
 			return err
 		},
-		Open: func(part Part) (RecordWriter, error) { return openJSON(part), nil },
+		Open: func(part mr.Part) (mr.RecordWriter, error) { return openJSON(part), nil },
 	}
 }
 
@@ -88,7 +92,7 @@ func hasJSONMethod(t reflect.Type) bool {
 }
 
 type jsonWriter struct {
-	file    PartFile
+	file    mr.PartFile
 	parts   []jsonPart
 	encoder *json.Encoder
 	encoded bytes.Buffer
@@ -100,7 +104,7 @@ type jsonPart struct {
 	label string
 }
 
-func openJSON(part Part) *jsonWriter {
+func openJSON(part mr.Part) *jsonWriter {
 	w := &jsonWriter{file: part.File}
 	w.encoder = json.NewEncoder(&w.encoded)
 	w.encoder.SetEscapeHTML(false)
