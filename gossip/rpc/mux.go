@@ -98,28 +98,33 @@ func (m *Mux) Serve(ctx context.Context, conn net.Conn) {
 }
 
 func (m *Mux) answerCall(ctx context.Context, w *wire, payload []byte) {
-	ctx, handler, body, err := lookUp(ctx, m, &m.calls, payload)
+	admitted, handler, body, err := lookUp(ctx, m, &m.calls, payload)
 	if err == nil {
-		body, err = handler(ctx, body)
+		body, err = handler(admitted, body)
 	}
-	w.finish(frameMessage, body, err)
+	w.finish(ctx, frameMessage, body, err)
 }
 
 func (m *Mux) answerStream(ctx context.Context, w *wire, payload []byte) {
-	ctx, handler, body, err := lookUp(ctx, m, &m.streams, payload)
+	admitted, handler, body, err := lookUp(ctx, m, &m.streams, payload)
 	if err == nil {
-		err = handler(ctx, body, &Stream{ctx: ctx, wire: w})
+		err = handler(admitted, body, &Stream{ctx: admitted, wire: w})
 	}
 	// Closing may discard what is still on its way, so the caller closes first.
 	// Reading meanwhile frees a caller that is blocked in a write.
 	var draining sync.WaitGroup
 	draining.Go(func() { _, _ = io.Copy(io.Discard, w.conn) })
-	w.finish(frameEnd, nil, err)
+	w.finish(ctx, frameEnd, nil, err)
 	draining.Wait()
 }
 
-// finish sends a handler's result.
-func (w *wire) finish(kind frameKind, payload []byte, result error) {
+// finish sends a handler's result. That of one which was cut short by the server's
+// stop would only say "context canceled", so the caller hears the hanging up instead.
+func (w *wire) finish(ctx context.Context, kind frameKind, payload []byte, result error) {
+	if ctx.Err() != nil {
+		_ = w.conn.Close()
+		return
+	}
 	if result != nil {
 		kind, payload = frameError, encodeError(result)
 	}
