@@ -56,16 +56,19 @@ func (a *archive) keptFiles() map[string]piece {
 
 func (a *archive) addFile() {
 	a.last++
-	through, path := anyOf(a.cluster.all()), fmt.Sprintf("%s/%d", archiveDir, a.last)
-	err := a.ask(through, "put "+path, func(ctx context.Context) error { return a.last.upload(ctx, through, path, client.PutOptions{}) })
+	through, path, next := anyOf(a.cluster.all()), fmt.Sprintf("%s/%d", archiveDir, a.last), a.last
+	if a.last%8 == 0 {
+		next |= trickled
+	}
+	err := a.ask(through, "put "+path, func(ctx context.Context) error { return next.upload(ctx, through, path, client.PutOptions{}) })
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	switch {
 	case err == nil:
-		a.kept[path] = a.last
+		a.kept[path] = next
 		a.count(func(report *Report) { report.OperationsChecked++ })
 	case isInDoubt(err):
-		a.doubtful[path] = a.last
+		a.doubtful[path] = next
 	}
 }
 

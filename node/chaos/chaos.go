@@ -134,7 +134,7 @@ func (r *run) carryOut() (err error) {
 	clients.Go(func() { r.jobs.work(working, scatterJob) })
 	r.playRounds()
 	stopWork()
-	r.jobs.awaitRunning()
+	r.jobs.await(r.jobs.running())
 	clients.Wait()
 	r.checkEnd()
 	return nil

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/mrnode/mrnode/node/client"
@@ -34,20 +35,22 @@ func (r *run) probe(ctx context.Context, through *member) error {
 	return through.client.Upload(ctx, root+"/probe-"+through.Name, strings.NewReader("probe"), client.PutOptions{Overwrite: true})
 }
 
-// awaitRecovery returns once promise 5 holds again, and the jobs that the round met have ended.
+// awaitRecovery returns once promise 5 holds again.
 func (r *run) awaitRecovery() {
 	healed := time.Now()
+	var probing sync.WaitGroup
 	for _, m := range r.cluster.all() {
-		r.insist(Availability, m.Name+" takes a write", func(ctx context.Context) error { return r.probe(ctx, m) })
+		probing.Go(func() {
+			r.insist(Availability, m.Name+" takes a write", func(ctx context.Context) error { return r.probe(ctx, m) })
+		})
 	}
-	if r.ctx.Err() != nil {
+	if probing.Wait(); r.ctx.Err() != nil {
 		return
 	}
 	serving := r.recovered("every node serves, after a round", healed)
 	if r.awaitHealth() {
 		r.event("recovered: every node serves after %v, and fsck is healthy after %v", serving, r.recovered("fsck is healthy, after a round", healed))
 	}
-	r.jobs.awaitRunning()
 }
 
 // sureLoss is how often in a row fsck must find no copy of a block on any node. Once
@@ -87,9 +90,13 @@ func (r *run) awaitHealth() bool {
 	})
 }
 
+// audit checks the files, and lets the jobs end that a round has met.
 func (r *run) audit() {
-	r.archive.audit()
-	r.entries.audit()
+	var auditing sync.WaitGroup
+	auditing.Go(r.archive.audit)
+	auditing.Go(r.entries.audit)
+	r.jobs.await(r.jobs.running())
+	auditing.Wait()
 }
 
 // checkEnd runs when the clients have stopped. It deletes every file, so that

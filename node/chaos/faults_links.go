@@ -13,12 +13,11 @@ import (
 // then reaches it by a detour, and streams do not.
 func (s *strike) partition() bool {
 	others := shuffled(s, s.cluster.others(s.victim))
-	wait := s.lastWhileOthersServe
 	if s.random.IntN(3) == 0 {
-		others, wait = others[:1+s.random.IntN(len(others)-1)], s.last
+		others = others[:1+s.random.IntN(len(others)-1)]
 	}
 	s.say("cut %s from %s", s.victim.Name, namesOf(others))
-	return s.liftAfter(wait, launch.Partition(nodesOf(s.victim), nodesOf(others...)))
+	return s.liftAfter(s.lastWhileOthersServe, launch.Partition(nodesOf(s.victim), nodesOf(others...)))
 }
 
 func (s *strike) partitionOneWay() bool {
@@ -29,10 +28,10 @@ func (s *strike) partitionOneWay() bool {
 	senders, receivers := nodesOf(from...), nodesOf(to...)
 	if s.random.IntN(2) == 0 {
 		s.say("%s cannot connect to %s, as through a firewall", namesOf(from), namesOf(to))
-		return s.liftAfter(s.last, launch.Impair(senders, receivers, fault.Rule{Mute: true, Deaf: true}))
+		return s.liftAfter(s.lastWhileOthersServe, launch.Impair(senders, receivers, fault.Rule{Mute: true, Deaf: true}))
 	}
 	s.say("no packet gets from %s to %s", namesOf(from), namesOf(to))
-	return s.liftAfter(s.last, append(launch.Impair(senders, receivers, fault.Rule{Mute: true}), launch.Impair(receivers, senders, fault.Rule{Deaf: true})...))
+	return s.liftAfter(s.lastWhileOthersServe, append(launch.Impair(senders, receivers, fault.Rule{Mute: true}), launch.Impair(receivers, senders, fault.Rule{Deaf: true})...))
 }
 
 // shiftPartitions splits the nodes in two or three, and again before they have settled.

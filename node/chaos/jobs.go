@@ -202,10 +202,9 @@ func (js *jobs) checkOutput(j *job) {
 	js.deleteTree(j.output)
 }
 
-// awaitRunning gives the jobs that are under way their time to end.
-func (js *jobs) awaitRunning() bool {
-	earlier := js.running()
-	return js.insist(Jobs, "the jobs end", func(context.Context) error {
+// await gives jobs their time to end.
+func (js *jobs) await(earlier []*job) {
+	js.insist(Jobs, "the jobs end", func(context.Context) error {
 		for _, j := range js.running() {
 			if status := j.latest(); slices.Contains(earlier, j) {
 				return fmt.Errorf("%s is %s", status.ID, describeJob(status))

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"time"
 
 	"github.com/mrnode/mrnode/node/client"
 )
@@ -21,10 +22,16 @@ const (
 	// blockBytes gives a large piece two blocks. Up to 64 KiB a block lies in the
 	// node's database, and beyond that in a file, so the sizes fall on both sides.
 	blockBytes = 128 << 10
+	// trickled marks a long piece that is sent slowly as one block, so that faults
+	// meet a chain of holders in the middle of a write.
+	trickled piece = 1 << 32
 )
 
 func (p piece) size() int {
 	random := rand.New(rand.NewPCG(uint64(p), 0))
+	if p&trickled != 0 {
+		return 1<<20 + random.IntN(1<<19)
+	}
 	if random.IntN(3) == 0 {
 		return 60<<10 + random.IntN(160<<10)
 	}
@@ -56,8 +63,18 @@ func piecesIn(data []byte) (pieces []piece, _ error) {
 }
 
 func (p piece) upload(ctx context.Context, through *member, path string, options client.PutOptions) error {
+	if p&trickled != 0 {
+		return through.client.Upload(ctx, path, trickle{bytes.NewReader(p.bytes())}, options)
+	}
 	options.BlockBytes = blockBytes
 	return through.client.Upload(ctx, path, bytes.NewReader(p.bytes()), options)
+}
+
+type trickle struct{ source io.Reader }
+
+func (t trickle) Read(p []byte) (int, error) {
+	time.Sleep(60 * time.Millisecond)
+	return t.source.Read(p[:min(len(p), 64<<10)])
 }
 
 // errBrokenOff hides why a read ended early: that a file is gone by then says

@@ -110,7 +110,7 @@ func shuffled[T any](s *strike, choices []T) []T {
 func (s *strike) say(format string, args ...any) { s.event(string(s.kind)+": "+format, args...) }
 
 // lastWhileOthersServe lets a lost node stay lost for the fault's length, and until
-// the others have shown that they do without it.
+// the others have shown that they do without it. Now and then that includes the jobs.
 func (s *strike) lastWhileOthersServe() {
 	began := time.Now()
 	if s.insist(Availability, "the nodes that are left serve without "+s.victim.Name, func(ctx context.Context) error {
@@ -123,5 +123,9 @@ func (s *strike) lastWhileOthersServe() {
 	}) {
 		s.say("the others serve without %s after %v", s.victim.Name, s.recovered("the others serve, after a node is lost", began))
 	}
-	pause(s.ctx, s.length-time.Since(began))
+	if pause(s.ctx, s.length-time.Since(began)); s.random.IntN(3) == 0 {
+		// A submission may be waiting for the lost node itself.
+		s.jobs.await(slices.DeleteFunc(s.jobs.running(), func(j *job) bool { return j.latest().ID == "" }))
+		s.say("the jobs have ended without %s after %v", s.victim.Name, s.recovered("the jobs end, after a node is lost", began))
+	}
 }
