@@ -39,6 +39,8 @@ type pipeline struct {
 
 	chain []placement.NodeID
 	link  *link // nil if chain is empty
+	// lastAccuser came before the latest holder that failed.
+	lastAccuser placement.NodeID
 }
 
 func (p *pipeline) start() error {
@@ -99,6 +101,7 @@ func (p *pipeline) mend(err error) error {
 		if !blamed {
 			return err
 		}
+		failure = p.crossExamine(failure)
 		p.service.config.Logger.Debug("replacing a holder", "block", p.request.Block.String(), "error", failure)
 		p.disconnect()
 		p.choice.failed(failure.node, failure.cause)
@@ -110,6 +113,23 @@ func (p *pipeline) mend(err error) error {
 		p.chain = append(p.chain, more...)
 		err = p.connect()
 	}
+}
+
+// crossExamine turns the blame on a holder that has lost its second successor. If
+// it can be reached and cannot connect, it would use up all the sound nodes.
+func (p *pipeline) crossExamine(failure *nodeError) *nodeError {
+	at := slices.Index(p.chain, failure.node)
+	// Past the window, the accuser may be the only one that has the block's start.
+	if at < 1 || errors.Is(failure.cause, ErrFull) || !p.holding && p.size > windowBytes {
+		return failure
+	}
+	accuser := p.chain[at-1]
+	if accuser != p.lastAccuser {
+		p.lastAccuser = accuser
+		return failure
+	}
+	p.lastAccuser = ""
+	return &nodeError{accuser, fmt.Errorf("it cannot pass a block on: %w", failure.cause)}
 }
 
 // write takes up to a frame of whole packets, or the block's last packet.

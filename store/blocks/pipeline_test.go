@@ -222,3 +222,16 @@ func TestALateChainCannotOustALaterOne(t *testing.T) {
 	must(t, current.await(current.durable.Load))
 	c.expectHeld(testID(1), data, chain, "n1")
 }
+
+func TestAHolderThatCannotForwardDoesNotDiscreditTheOthers(t *testing.T) {
+	for _, writer := range []int{0, 3} {
+		var network wires
+		c, id := newCluster(t, 4, network.install), testID(1)
+		order := c.order(id)
+		network.walledIn = order[1]
+		holders, err := writeBlock(t.Context(), c.services[order[writer]], id, noise[:3*packetBytes], 3)
+		if err != nil || len(holders) != 3 {
+			t.Errorf("from writer %d: %d holders, %v", writer, len(holders), err)
+		}
+	}
+}

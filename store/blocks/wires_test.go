@@ -16,6 +16,8 @@ import (
 // wires is a network whose traffic a test can watch, freeze and damage.
 type wires struct {
 	frozen sync.Map // of node ids
+	// walledIn names a node that takes calls and can make none.
+	walledIn placement.NodeID
 	// garbled names a node whose callers send and receive packets with a flipped bit.
 	garbled atomic.Value
 	// onWrite sees what a caller is about to send. Set it before any traffic.
@@ -49,6 +51,9 @@ func (n *wiredNode) Self() placement.NodeID { return n.self }
 
 func (n *wiredNode) Peer(to placement.NodeID) *rpc.Client {
 	return rpc.NewClient(func(ctx context.Context, _ rpc.Lane) (net.Conn, error) {
+		if n.self == n.walledIn {
+			return nil, net.ErrClosed
+		}
 		conn, err := new(net.Dialer).DialContext(ctx, "tcp", n.cluster.ByID(to).Member().Addr)
 		if err != nil {
 			return nil, err
