@@ -62,6 +62,7 @@ func (l *leader) writeVerdict(ctx context.Context, final record, verdict jobtrac
 		}
 		final.Attempts = l.attempts(maxRecordedAttempts)
 		final, err = l.publish(ctx, final, slices.Concat(verdict.Files, p.SideOutputs))
+		l.noteOutage(err)
 	}
 	if err == nil {
 		l.setRecord(final)

@@ -76,7 +76,7 @@ func (s *Service) claim(job string) (drop func()) {
 func (s *Service) answerPing(_ context.Context, job string) (rpc.Empty, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.claims[job] == 0 && s.leaders[job] == nil {
+	if l := s.leaders[job]; s.claims[job] == 0 && (l == nil || l.isCutOff.Load()) {
 		return rpc.Empty{}, spec.ErrNotLeader
 	}
 	return rpc.Empty{}, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
@@ -26,6 +27,9 @@ type leader struct {
 	decided, recheck chan struct{}
 	// resigned is closed when the job has ended or has another leader.
 	resigned chan struct{}
+	// isCutOff means that the catalog was out of this leader's reach. If that is its
+	// own fault it can never commit, so it declines pings from then on and is replaced.
+	isCutOff atomic.Bool
 
 	stateMu sync.Mutex
 	record  record
@@ -170,11 +174,17 @@ func (l *leader) watchRecord(ctx context.Context) {
 // isOver reads the record again, and reports whether this term has passed.
 func (l *leader) isOver(ctx context.Context) bool {
 	r, err := l.readRecord(ctx, l.job)
-	if err != nil {
+	if l.noteOutage(err); err != nil {
 		return false
 	}
 	l.setRecord(r)
 	return !r.seat().IsHeldIn(l.term)
+}
+
+func (l *leader) noteOutage(err error) {
+	if spec.IsOutage(err) {
+		l.isCutOff.Store(true)
+	}
 }
 
 func (l *leader) setRecord(r record) {
