@@ -44,14 +44,14 @@ type event struct {
 	do     func()
 }
 
-type events []*event
+type events []event
 
 func (e events) Len() int      { return len(e) }
 func (e events) Swap(i, j int) { e[i], e[j] = e[j], e[i] }
 func (e events) Less(i, j int) bool {
 	return e[i].at < e[j].at || e[i].at == e[j].at && e[i].serial < e[j].serial
 }
-func (e *events) Push(next any) { *e = append(*e, next.(*event)) }
+func (e *events) Push(next any) { *e = append(*e, next.(event)) }
 func (e *events) Pop() (last any) {
 	last, *e = (*e)[len(*e)-1], (*e)[:len(*e)-1]
 	return last
@@ -59,7 +59,7 @@ func (e *events) Pop() (last any) {
 
 func (w *world) after(delay time.Duration, do func()) {
 	w.serial++
-	heap.Push(&w.events, &event{w.now + delay, w.serial, do})
+	heap.Push(&w.events, event{w.now + delay, w.serial, do})
 }
 
 // runUntil reports whether the condition came true in time.
@@ -68,7 +68,7 @@ func (w *world) runUntil(limit time.Duration, condition func() bool) bool {
 		if len(w.events) == 0 || w.events[0].at > limit {
 			return false
 		}
-		next := heap.Pop(&w.events).(*event)
+		next := heap.Pop(&w.events).(event)
 		w.now = next.at
 		next.do()
 	}
@@ -119,11 +119,12 @@ func (w *world) send(from, to *node, deliver func()) {
 // call is a request and its reply. done is called once, with isAnswered false
 // after the timeout or a cancel, and never if the caller has died.
 func call[T any](from *process, to *node, timeout time.Duration, handle func(reply func(T)), done func(answer T, isAnswered bool)) (cancel func()) {
-	w, isOver := from.world, false
+	w := from.world
 	end := func(answer T, isAnswered bool) {
-		if !isOver {
-			isOver = true
-			done(answer, isAnswered)
+		// Cleared, so that the timeout does not keep the request alive.
+		if once := done; once != nil {
+			done = nil
+			once(answer, isAnswered)
 		}
 	}
 	reply := func(answer T) { w.send(to, from.node, func() { from.do(func() { end(answer, true) }) }) }
