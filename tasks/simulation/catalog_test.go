@@ -151,7 +151,7 @@ func (s *watcher) ping() {
 	}
 	to := s.byID[s.record.Leader]
 	call(s.process, to, s.watch.PingTimeout(s.now-s.beganAt), func(reply func(election.Reply)) {
-		if p := to.process; p.claims[s.job] > 0 || p.leaders[s.job] != nil {
+		if l := to.process.leaders[s.job]; to.process.claims[s.job] > 0 || l != nil && !l.hasMissedCatalog {
 			reply(election.Answered)
 		} else {
 			reply(election.Declined)

@@ -20,6 +20,8 @@ type leader struct {
 	held    map[heartbeatID]func(*spec.Orders)
 
 	isConcluding, hasResigned bool
+	// hasMissedCatalog makes it decline pings.
+	hasMissedCatalog bool
 }
 
 type heartbeatID struct {
@@ -92,7 +94,7 @@ func (l *leader) watchRecord() {
 // recheck reads the record again, and goes on unless the term has passed.
 func (l *leader) recheck(goOn func()) {
 	l.readRecord(l.job, func(r record, isRead bool) {
-		if isRead && r.version > l.record.version {
+		if l.hasMissedCatalog = l.hasMissedCatalog || !isRead; isRead && r.version > l.record.version {
 			l.record = r
 		}
 		if l.record.IsHeldIn(l.term) {
