@@ -231,5 +231,8 @@ func TestASummaryNamesAnArchiveThatHoldsTheJobUp(t *testing.T) {
 	check(t, stored.Close())
 	writeTree(t, c.work, tree{"in/all.gz": archive.String(), "in/small": "a\n"})
 	ended := c.outside().withEnv("GOMAXPROCS=2").run("run", "--local", "grep", "--pattern", "a", "in", "out")
-	requireMatches(t, ended.stderr, ` succeeded: `, `^  note +\S+/all.gz \(33 MiB\) cannot be split.*--recompress`)
+	requireMatches(t, ended.stderr, ` succeeded: `, `^(note:|  note) +\S+/all.gz \(33 MiB\) cannot be split.*--recompress`)
+	if strings.Count(ended.stderr, "--recompress") != 1 {
+		t.Errorf("the note is repeated:\n%s", ended.stderr)
+	}
 }

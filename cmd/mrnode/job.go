@@ -84,7 +84,12 @@ func newJobStatusCommand(cluster *clusterFlags) *cobra.Command {
 			if asJSON {
 				return json.NewEncoder(cmd.OutOrStdout()).Encode(status)
 			}
-			printJob(cmd.OutOrStdout(), status)
+			var attempts []client.JobAttempt
+			if !status.State.Ended() {
+				// A job has none to show while it is between two leaders.
+				attempts, _ = c.Jobs().Attempts(cmd.Context(), status.ID)
+			}
+			printJob(cmd.OutOrStdout(), status, attempts)
 			return nil
 		}),
 	}

@@ -103,6 +103,7 @@ func (r *jobReport) finish(status spec.Status, err error) error {
 	case spec.Killed:
 		return errors.Join(fmt.Errorf("%s was killed", status.ID), err)
 	}
+	status.Notes = status.Notes[min(r.notesTold, len(status.Notes)):]
 	counters, records := status.Counters, spec.ReduceOutputRecords
 	if status.Reduces.Total == 0 {
 		records = spec.MapOutputRecords
@@ -113,7 +114,7 @@ func (r *jobReport) finish(status spec.Status, err error) error {
 	return err
 }
 
-func printJob(out io.Writer, status spec.Status) {
+func printJob(out io.Writer, status spec.Status, attempts []spec.Attempt) {
 	fmt.Fprintf(out, "%s (%s): %s\n", status.ID, plainLine(status.Name), status.State)
 	var d details
 	d.add("output", "%s", plainLine(status.Output))
@@ -122,6 +123,7 @@ func printJob(out io.Writer, status spec.Status) {
 		d.add("leader", "%s, term %d", status.Leader, status.Term)
 	}
 	d.add("tasks", "%s", describePhases(status, percent))
+	d.addStatuses(attempts)
 	if d = append(d, summarize(status, time.Now())...); status.Error != "" {
 		d.add("cause", "%s", status.Error)
 	}
@@ -131,6 +133,23 @@ func printJob(out io.Writer, status spec.Status) {
 		for _, name := range slices.Sorted(maps.Keys(status.Counters[group])) {
 			fmt.Fprintf(out, "\t\t%s=%d\n", plainLine(name), status.Counters[group][name])
 		}
+	}
+}
+
+// addStatuses shows what the running attempts last said that they do, the oldest first.
+func (d *details) addStatuses(attempts []spec.Attempt) {
+	const maxLines = 20
+	var lines []string
+	for _, a := range attempts {
+		if a.Outcome == spec.AttemptRunning && a.Status != "" {
+			lines = append(lines, fmt.Sprintf("%s on %s: %s", a.ID, plainLine(a.NodeName), plainLine(a.Status)))
+		}
+	}
+	if len(lines) > maxLines {
+		lines = append(lines[:maxLines], fmt.Sprintf("and %d more", len(lines)-maxLines))
+	}
+	if len(lines) > 0 {
+		d.add("status", "%s", strings.Join(lines, "\n"))
 	}
 }
 

@@ -41,6 +41,11 @@ func TestASummarySaysWhereTheTimeWent(t *testing.T) {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 
+	status.SlowestMap.File = "/logs/all.bz2"
+	if got := summarize(status, time.Time{}).String(); !strings.Contains(got, "from /logs/all.bz2\n") {
+		t.Errorf("bzip2 may have been split:\n%s", got)
+	}
+
 	status.Maps.MeanElapsed = 60 * time.Second
 	if got := summarize(status, time.Time{}).String(); strings.Contains(got, "slowest") {
 		t.Errorf("a map like all the others is blamed:\n%s", got)
@@ -62,5 +67,29 @@ func TestUsersTextCannotSteerATerminal(t *testing.T) {
 		if out.String() != want {
 			t.Fatalf("in pieces of %d bytes: got %q, want %q", size, &out, want)
 		}
+	}
+}
+
+func TestANoteIsToldOnce(t *testing.T) {
+	var out bytes.Buffer
+	report := newJobReport(&out, "")
+	report.progress(spec.Status{State: spec.Running, Notes: []string{"early advice"}})
+	if err := report.finish(spec.Status{State: spec.Succeeded, Notes: []string{"early advice", "late advice"}}, nil); err != nil {
+		t.Fatal(err)
+	}
+	if got := out.String(); strings.Count(got, "early advice") != 1 || strings.Count(got, "late advice") != 1 {
+		t.Errorf("each note should appear once in:\n%s", got)
+	}
+}
+
+func TestJobStatusShowsWhatRunningAttemptsSay(t *testing.T) {
+	var out bytes.Buffer
+	printJob(&out, spec.Status{State: spec.Running}, []spec.Attempt{
+		{NodeName: "n1", Outcome: spec.AttemptSucceeded, Status: "done long ago"},
+		{NodeName: "n2", Outcome: spec.AttemptRunning, Status: "step 3\x1b"},
+		{NodeName: "n3", Outcome: spec.AttemptRunning},
+	})
+	if got := out.String(); !strings.Contains(got, ` on n2: step 3\x1b`) || strings.Contains(got, "n1") || strings.Contains(got, "n3") {
+		t.Errorf("only the attempt on n2 should appear in:\n%s", got)
 	}
 }
