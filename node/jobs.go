@@ -7,6 +7,7 @@ import (
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/node/api"
 	"github.com/mrnode/mrnode/node/server"
+	"github.com/mrnode/mrnode/store/s3"
 	"github.com/mrnode/mrnode/tasks"
 	"github.com/mrnode/mrnode/tasks/joblog"
 	"github.com/mrnode/mrnode/tasks/runner"
@@ -21,7 +22,7 @@ func (n *Node) startJobs() error {
 	for _, dir := range n.dataDirs {
 		scratchDirs = append(scratchDirs, filepath.Join(dir, scratchName))
 	}
-	jobs, err := tasks.Start(tasks.Config{View: n.gossip, Config: tasktracker.Config{
+	jobs, err := tasks.Start(tasks.Config{View: n.gossip, SealingKey: s3.SealingKey(n.secret.SealingKey()), Config: tasktracker.Config{
 		Network: n.mesh, Mux: &n.nodes,
 		Config: runner.Config{
 			Slots: n.settings.Slots, MemoryBytes: n.settings.MemoryBytes, ScratchDirs: scratchDirs, Executable: ownProgram,
@@ -46,5 +47,6 @@ func (n *Node) startJobs() error {
 		return activity, nil
 	})
 	n.server.HandleJobs(&n.clients, jobs)
+	n.server.HandleS3(&n.clients, &n.nodes)
 	return nil
 }

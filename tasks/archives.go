@@ -32,7 +32,7 @@ func (s fileSet) canCut(file fsys.Entry) bool {
 }
 
 // findSeekable finds the archives that are worth cutting and can be. Of zstd it reads the last bytes.
-func (s *Service) findSeekable(ctx context.Context, set *fileSet, input spec.Input, wantedBytes int64, slots int) error {
+func findSeekable(ctx context.Context, files fsys.Reader, set *fileSet, input spec.Input, wantedBytes int64, slots int) error {
 	var candidates []fsys.Entry
 	set.seekable = map[string]bool{}
 	sizes := newSplitSizes(set.files, wantedBytes, slots)
@@ -53,7 +53,7 @@ func (s *Service) findSeekable(ctx context.Context, set *fileSet, input spec.Inp
 	reads.SetLimit(parallelLists)
 	for i, file := range candidates {
 		reads.Go(func() error {
-			end, err := s.Files.Read(ctx, file, file.Size-archive.SeekFooterBytes, archive.SeekFooterBytes)
+			end, err := files.Read(ctx, file, file.Size-archive.SeekFooterBytes, archive.SeekFooterBytes)
 			if err == nil {
 				defer end.Close()
 				_, err = io.ReadFull(end, footers[i][:])

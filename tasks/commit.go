@@ -24,7 +24,8 @@ func (l *leader) conclude(ctx context.Context, verdict jobtracker.Verdict) {
 		err := l.writeVerdict(ctx, final, verdict)
 		// A pipeline also needs the nodes that hold its plan, which may never return.
 		isPassing := errors.Is(err, fsys.ErrConflict) || ctx.Err() != nil || errors.Is(err, context.Canceled) ||
-			errors.Is(err, context.DeadlineExceeded) || spec.IsOutage(err) && (final.Status.Stages == 1 || time.Since(began) < spec.OutagePatience)
+			errors.Is(err, context.DeadlineExceeded) || spec.IsOutage(err) && final.Status.Stages == 1 ||
+			isAway(err) && time.Since(began) < spec.OutagePatience
 		switch {
 		case err == nil:
 			return
@@ -34,6 +35,8 @@ func (l *leader) conclude(ctx context.Context, verdict jobtracker.Verdict) {
 			}
 		case !final.isLastStage():
 			verdict.Failure = fmt.Sprintf("cannot start stage %d: %v", final.Status.Stage+2, err)
+		case l.record.S3Commit != nil:
+			verdict.Failure = fmt.Sprintf("cannot publish %s, which may now hold a part of the output: %v", final.Status.Output, err)
 		case errors.Is(err, fs.ErrExist):
 			verdict.Failure = fmt.Sprintf("output %s was created while the job ran; choose another", final.Status.Output)
 		default:
@@ -50,6 +53,9 @@ func (l *leader) writeVerdict(ctx context.Context, final record, verdict jobtrac
 		final.end(spec.Failed)
 		final.Status.Error, final.Status.Failure, final.Attempts = verdict.Failure, verdict.Task, l.attempts(maxRecordedAttempts)
 		final, err = l.swapRecord(ctx, final)
+	} else if final.S3Commit != nil {
+		final, err = l.publishToS3(ctx, final, nil)
+		l.noteOutage(err)
 	} else {
 		var p plan // a job of one stage has no need of it
 		if final.Status.Stages > 1 {
@@ -61,7 +67,11 @@ func (l *leader) writeVerdict(ctx context.Context, final record, verdict jobtrac
 			return l.passOnUnlessOver(ctx, final, p, verdict.Files)
 		}
 		final.Attempts = l.attempts(maxRecordedAttempts)
-		final, err = l.publish(ctx, final, slices.Concat(verdict.Files, p.SideOutputs))
+		publish := l.publish
+		if fsys.IsS3(final.Status.Output) {
+			publish = l.publishToS3
+		}
+		final, err = publish(ctx, final, slices.Concat(verdict.Files, p.SideOutputs))
 		l.noteOutage(err)
 	}
 	if err == nil {
@@ -90,12 +100,9 @@ func (s *Service) publish(ctx context.Context, final record, outputs []spec.Outp
 	if err != nil {
 		return final, err
 	}
-	files, err := layOut(outputs)
+	files, err := final.layOut(outputs)
 	if err != nil {
 		return final, err
-	}
-	if final.IsUnmarked {
-		delete(files, fsys.SuccessName)
 	}
 	stored, err = s.Files.Publish(ctx, fsys.Publication{
 		Record: stored, Dir: final.Status.Output, Overwrite: final.Overwrite, User: final.Status.User, Files: files,
@@ -105,7 +112,7 @@ func (s *Service) publish(ctx context.Context, final record, outputs []spec.Outp
 }
 
 // layOut checks the names of an output, which may come from the job's data.
-func layOut(outputs []spec.OutputFile) (map[string]fsys.Entry, error) {
+func (r record) layOut(outputs []spec.OutputFile) (map[string]fsys.Entry, error) {
 	if len(outputs) > spec.MaxOutputFiles {
 		return nil, fmt.Errorf("the job wrote %d files, and may write %d; use fewer tasks or fewer folders", len(outputs), spec.MaxOutputFiles)
 	}
@@ -125,6 +132,9 @@ func layOut(outputs []spec.OutputFile) (map[string]fsys.Entry, error) {
 				return nil, fmt.Errorf("%q is a file, and also the folder of %q", folder, name)
 			}
 		}
+	}
+	if r.IsUnmarked {
+		delete(files, fsys.SuccessName)
 	}
 	return files, nil
 }

@@ -85,6 +85,8 @@ func (s *Service) List(ctx context.Context, latest int) ([]spec.Status, error) {
 	return append(unfinished, statuses[older:]...), nil
 }
 
+var errCommitting = errors.New("is making its output visible in S3, and can no longer be killed")
+
 // Kill ends a job through its record, so it needs no leader, and races the
 // commit by compare-and-swap. Killing a killed job does nothing.
 func (s *Service) Kill(ctx context.Context, job string) error {
@@ -95,6 +97,9 @@ func (s *Service) Kill(ctx context.Context, job string) error {
 		}
 		if r.Status.State.Ended() {
 			return fmt.Errorf("job %s has already %s", job, r.Status.State)
+		}
+		if r.S3Commit != nil {
+			return fmt.Errorf("job %s %w", job, errCommitting)
 		}
 		if live, err := s.askLeader(ctx, r, false); err == nil {
 			r.Status.Progress = live.Progress

@@ -29,7 +29,7 @@ func (s *Service) cutAsHadoop(ctx context.Context, job *spec.Job, set fileSet) (
 		case !format.Splittable(file.Path) && (rule.Lines > 0 || !strings.EqualFold(path.Ext(file.Path), ".bz2")):
 			cut(0, file.Size)
 		case rule.Lines > 0:
-			if err := s.cutLines(ctx, file, rule.Lines, cut); err != nil {
+			if err := cutLines(ctx, s.filesOf(job.ID), file, rule.Lines, cut); err != nil {
 				return nil, fmt.Errorf("count the lines of %s: %w", file.Path, err)
 			}
 		default:
@@ -60,8 +60,8 @@ func blockSize(blocks []fsys.Block) int64 {
 	return maxSplitBytes
 }
 
-func (s *Service) cutLines(ctx context.Context, file fsys.Entry, lines int, cut func(start, end int64) bool) error {
-	content, err := s.Files.Read(ctx, file, 0, file.Size)
+func cutLines(ctx context.Context, files fsys.Reader, file fsys.Entry, lines int, cut func(start, end int64) bool) error {
+	content, err := files.Read(ctx, file, 0, file.Size)
 	if err != nil {
 		return err
 	}

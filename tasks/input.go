@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mrnode/mrnode/store/fsys"
+	"github.com/mrnode/mrnode/store/s3"
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
@@ -25,14 +26,18 @@ const (
 )
 
 // findArguments returns the files of each of a request's inputs.
-func (s *Service) findArguments(ctx context.Context, request spec.Request) ([][]fsys.Entry, error) {
+func (s *Service) findArguments(ctx context.Context, objects *s3.Client, request spec.Request) ([][]fsys.Entry, error) {
 	arguments, failures := make([][]fsys.Entry, len(request.Inputs)), make([]error, len(request.Inputs))
 	var total atomic.Int64
 	var lookups errgroup.Group
 	lookups.SetLimit(parallelLists)
 	for i, pattern := range request.Inputs {
 		lookups.Go(func() error {
-			arguments[i], failures[i] = findInput(ctx, s.Files, pattern, request.Splitting, &total)
+			if fsys.IsS3(pattern) {
+				arguments[i], failures[i] = findInS3(ctx, objects, pattern, request.Splitting, &total)
+			} else {
+				arguments[i], failures[i] = findInput(ctx, s.Files, pattern, request.Splitting, &total)
+			}
 			return nil
 		})
 	}
@@ -48,7 +53,7 @@ func findInput(ctx context.Context, namespace fsys.Namespace, pattern string, ru
 	entries = slices.DeleteFunc(entries, func(match fsys.Entry) bool {
 		return isHidden(match.Path) && (rule.AsHadoop || !isHidden(pattern))
 	})
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(entries) == 0 {
+	if isMissing(err, len(entries)) {
 		return nil, missingInputError{pattern}
 	}
 	if err == nil && total.Add(int64(len(entries))) > maxInputFiles {
@@ -59,13 +64,21 @@ func findInput(ctx context.Context, namespace fsys.Namespace, pattern string, ru
 		if rule.Subfolders == spec.SkipSubfolders {
 			entries = slices.DeleteFunc(entries, isFolder)
 		} else if i := slices.IndexFunc(entries, isFolder); i >= 0 && rule.Subfolders == spec.RefuseSubfolders {
-			err = fmt.Errorf("%s is a subfolder; add -D mapreduce.input.fileinputformat.input.dir.recursive=true to read it", entries[i].Path)
+			err = subfolderError(entries[i].Path)
 		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("input: %w", err)
 	}
 	return entries, nil
+}
+
+func isMissing(err error, matches int) bool {
+	return errors.Is(err, fs.ErrNotExist) || err == nil && matches == 0
+}
+
+func subfolderError(folder string) error {
+	return fmt.Errorf("%s is a subfolder; add -D mapreduce.input.fileinputformat.input.dir.recursive=true to read it", folder)
 }
 
 var errTooManyFiles = fmt.Errorf("a job reads at most %d files; run it on parts of the input", maxInputFiles)

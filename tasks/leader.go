@@ -80,6 +80,9 @@ func tell[T any](ctx context.Context, peer *rpc.Client, method rpc.Method[T, rpc
 
 // lead runs the job until it is decided, or until this term is over.
 func (l *leader) lead(ctx context.Context) (verdict jobtracker.Verdict, isDecided bool) {
+	if l.record.S3Commit != nil {
+		return verdict, true
+	}
 	var background sync.WaitGroup
 	defer background.Wait()
 	ctx, cancel := context.WithCancel(ctx)

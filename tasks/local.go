@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"log/slog"
@@ -11,11 +12,14 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mrnode/mrnode/gossip"
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/placement"
+	"github.com/mrnode/mrnode/store/fsys"
 	"github.com/mrnode/mrnode/store/localfs"
+	"github.com/mrnode/mrnode/store/s3"
 	"github.com/mrnode/mrnode/tasks/machine"
 	"github.com/mrnode/mrnode/tasks/parcel"
 	"github.com/mrnode/mrnode/tasks/runner"
@@ -50,6 +54,9 @@ func LocalRequest(request spec.Request) (spec.Request, error) {
 	}
 	request.Inputs = slices.Clone(request.Inputs)
 	for i, input := range request.Inputs {
+		if fsys.IsS3(input) {
+			continue
+		}
 		if _, err := os.Lstat(input); err == nil && !filepath.IsAbs(input) {
 			input = filepath.Join(here, input)
 		} else if !filepath.IsAbs(input) {
@@ -64,6 +71,9 @@ func LocalRequest(request spec.Request) (spec.Request, error) {
 		if !filepath.IsAbs(file.Path) {
 			request.SideFiles[i].Path = filepath.Join(here, file.Path)
 		}
+	}
+	if fsys.IsS3(request.Output) {
+		return request, nil
 	}
 	if request.Output, err = filepath.Abs(request.Output); err != nil || !request.Overwrite {
 		return request, err
@@ -86,6 +96,11 @@ func StartLocal(output string, taskLog io.Writer) (*Local, error) {
 	if err != nil {
 		return nil, err
 	}
+	if fsys.IsS3(output) {
+		output = filepath.Join(os.TempDir(), rpc.NewRequestID().String()) // only places the work folder
+	}
+	var key s3.SealingKey
+	_, _ = rand.Read(key[:]) // documented never to fail
 	files, err := localfs.Open(localNode, output)
 	if err != nil {
 		return nil, err
@@ -95,7 +110,7 @@ func StartLocal(output string, taskLog io.Writer) (*Local, error) {
 	view.Set([]gossip.Member{{ID: localNode, Name: string(localNode), Alive: true, Slots: slots, MemoryBytes: machine.TaskMemoryBytes()}})
 	mux := &rpc.Mux{}
 	ctx, stop := context.WithCancel(context.Background())
-	service, err := Start(Config{View: view, Config: tasktracker.Config{
+	service, err := Start(Config{View: view, SealingKey: key, Config: tasktracker.Config{
 		Network: localNetwork{mux.InProcess(ctx)}, Mux: mux,
 		Config: runner.Config{
 			Slots: slots, MemoryBytes: machine.TaskMemoryBytes(), ScratchDirs: []string{filepath.Join(files.WorkDir(), "scratch")},
@@ -115,6 +130,9 @@ func (l *Local) Submit(ctx context.Context, request spec.Request, program io.Rea
 	if err != nil {
 		return spec.Submission{}, err
 	}
+	if request.S3, err = s3.LocalAccess(ctx, request.Paths()...); err != nil {
+		return spec.Submission{}, err
+	}
 	return l.Service.Submit(ctx, request, send)
 }
 
@@ -132,6 +150,15 @@ func (l *Local) Follow(ctx context.Context, job string, progress func(spec.Statu
 	}
 }
 
+// Kill waits for a job that is past killing, since no other leader would finish it.
+func (l *Local) Kill(ctx context.Context, job string) error {
+	err := l.Service.Kill(ctx, job)
+	if errors.Is(err, errCommitting) {
+		_, err = l.Follow(ctx, job, func(spec.Status) {})
+	}
+	return err
+}
+
 // Kept returns the new name of an overwritten folder that no job had written, or "".
 func (l *Local) Kept() string { return l.files.Kept() }
 
@@ -139,5 +166,18 @@ func (l *Local) Kept() string { return l.files.Kept() }
 func (l *Local) Close() error {
 	l.Service.Close()
 	l.stop()
-	return l.files.Close()
+	// No supervisor is left to finish a release that has been cut short.
+	ctx, cancel := context.WithTimeout(context.Background(), localReleaseTimeout)
+	defer cancel()
+	unreleased, err := l.files.Supervised()
+	for _, stored := range unreleased {
+		if r, decodeErr := decodeRecord(stored); decodeErr == nil {
+			if discardErr := l.discardUploads(ctx, r); discardErr != nil {
+				l.Logger.Warn(uploadsAreLeft, "error", discardErr)
+			}
+		}
+	}
+	return errors.Join(err, l.files.Close())
 }
+
+const localReleaseTimeout = time.Minute

@@ -64,7 +64,7 @@ func TestStagesMustFitEachOtherAndTheArguments(t *testing.T) {
 }
 
 func TestOutputNames(t *testing.T) {
-	if files, err := layOut(named("part-00000", "day=2026-01-02/größe 大/part-00000.gz", "a/"+fsys.SuccessName)); len(files) != 4 {
+	if files, err := (record{}).layOut(named("part-00000", "day=2026-01-02/größe 大/part-00000.gz", "a/"+fsys.SuccessName)); len(files) != 4 {
 		t.Errorf("got %v, %v", files, err)
 	}
 	tooMany := make([]string, spec.MaxOutputFiles+1)
@@ -75,7 +75,7 @@ func TestOutputNames(t *testing.T) {
 		{""}, {"."}, {"/a"}, {"a/"}, {"a//b"}, {"../a"}, {"a/../b"}, {"a\nb"}, {"a\x00"}, {"\xff"}, {"_SUCCESS"}, {"_SUCCESS/a"},
 		{strings.Repeat("x", 256)}, {strings.Repeat("a/", 32) + "a"}, {"a", "a"}, {"a", "a/b/c"}, tooMany,
 	} {
-		if _, err := layOut(named(names...)); err == nil {
+		if _, err := (record{}).layOut(named(names...)); err == nil {
 			t.Errorf("%.40q was accepted", names[0])
 		}
 	}

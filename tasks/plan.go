@@ -45,8 +45,8 @@ func (s *Service) planJob(ctx context.Context, r record, job spec.Job, arguments
 	steps, stepCtx := errgroup.WithContext(ctx)
 	id := job.ID
 	steps.Go(func() (err error) {
-		if err = s.Files.Hold(stepCtx, id, slices.Concat(arguments...)); err == nil {
-			located.arguments, err = s.locate(stepCtx, arguments)
+		if err = s.filesOf(id).Hold(stepCtx, id, slices.Concat(arguments...)); err == nil {
+			located.arguments, err = s.locate(stepCtx, id, arguments)
 		}
 		return err
 	})
@@ -90,9 +90,10 @@ func (s *Service) stage(ctx context.Context, job string, write func(io.Writer) e
 	return staging.Finish()
 }
 
-func (s *Service) writePlan(ctx context.Context, p plan) (fsys.Entry, error) {
-	return s.stage(ctx, p.Job.ID, func(to io.Writer) error {
-		encoded, err := rpc.Marshal(p)
+// writeStored stores a value as a file of the job.
+func writeStored[T any](ctx context.Context, s *Service, job string, value T) (fsys.Entry, error) {
+	return s.stage(ctx, job, func(to io.Writer) error {
+		encoded, err := rpc.Marshal(value)
 		if err == nil {
 			_, err = to.Write(encoded)
 		}
@@ -100,15 +101,14 @@ func (s *Service) writePlan(ctx context.Context, p plan) (fsys.Entry, error) {
 	})
 }
 
-func (s *Service) readPlan(ctx context.Context, file fsys.Entry) (plan, error) {
-	contents, err := s.Files.Read(ctx, file, 0, file.Size)
+func readStored[T any](ctx context.Context, files fsys.Reader, file fsys.Entry) (value T, _ error) {
+	contents, err := fsys.ReadEach(ctx, files.Read, []fsys.Entry{file}, 1)
 	if err != nil {
-		return plan{}, err
+		return value, err
 	}
-	defer contents.Close()
-	encoded := make([]byte, file.Size)
-	if _, err := io.ReadFull(contents, encoded); err != nil {
-		return plan{}, err
-	}
-	return rpc.Unmarshal[plan](encoded)
+	return rpc.Unmarshal[T](contents[0])
+}
+
+func (s *Service) readPlan(ctx context.Context, file fsys.Entry) (plan, error) {
+	return readStored[plan](ctx, s.Files, file)
 }

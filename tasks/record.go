@@ -32,6 +32,9 @@ type record struct {
 	NeedsSeat bool `cbor:",omitempty"`
 	// Attempts are a few of an ended job's.
 	Attempts []spec.Attempt `cbor:",omitempty"`
+	// S3Access is the sealed AWS settings of a job that uses S3. Like S3Commit, it goes with the job's files.
+	S3Access []byte    `cbor:",omitempty"`
+	S3Commit *s3Commit `cbor:",omitempty"`
 
 	version uint64
 	// isActive stays true after the job's end, until its files are released.
@@ -117,6 +120,10 @@ func (s *Service) release(ctx context.Context, r record) error {
 	if err := s.leaveLine(ctx, r.Status.Queue, r.Status.ID); err != nil {
 		return err
 	}
+	if err := s.discardUploads(ctx, r); err != nil {
+		return err
+	}
+	r.S3Access, r.S3Commit = nil, nil
 	if r.Status.State != spec.Failed || r.Plan == nil || s.holdForReplay(ctx, *r.Plan) != nil {
 		r.Plan = nil
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/mrnode/mrnode/store/fsys"
+	"github.com/mrnode/mrnode/store/s3"
 	"github.com/mrnode/mrnode/tasks/builtin"
 	"github.com/mrnode/mrnode/tasks/jobtracker"
 	"github.com/mrnode/mrnode/tasks/spec"
@@ -33,12 +34,20 @@ func checkRequest(request spec.Request) (_ spec.Request, err error) {
 		return request, spec.ErrBadRequest.Errorf("a job's key has at most %d bytes, and no control characters", maxLabelBytes)
 	}
 	request.Label = fmt.Sprintf("%.*s", maxLabelBytes, request.Label)
-	request.Output, request.Queue = path.Clean(request.Output), cmp.Or(request.Queue, spec.DefaultQueue)
+	request.Queue = cmp.Or(request.Queue, spec.DefaultQueue)
+	if !fsys.IsS3(request.Output) {
+		request.Output = path.Clean(request.Output)
+	} else if request.Output, err = s3.CleanTarget(request.Output); err != nil {
+		return request, spec.ErrBadRequest.Errorf("output: %v", err)
+	}
 	request.SideFiles, err = nameSideFiles(request.SideFiles)
 	return request, cmp.Or(err, request.Settings.Check())
 }
 
-func (s *Service) checkOutput(ctx context.Context, request spec.Request) error {
+func (s *Service) checkOutput(ctx context.Context, objects *s3.Client, request spec.Request) error {
+	if fsys.IsS3(request.Output) {
+		return checkS3Output(ctx, objects, request)
+	}
 	switch entry, err := s.Files.Stat(ctx, request.Output); {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
@@ -47,12 +56,16 @@ func (s *Service) checkOutput(ctx context.Context, request spec.Request) error {
 	case request.Output == "/":
 		return existsError("the output cannot be /; name a folder in it")
 	case !request.Overwrite:
-		return existsError(fmt.Sprintf("output %s already exists; remove it, choose another, or give --overwrite", request.Output))
+		return outputExistsError(request.Output)
 	case !entry.IsDir:
 		// Most likely it is the last input, and the output was left out.
 		return existsError(fmt.Sprintf("output %s is a file, and --overwrite replaces only a folder; remove it or choose another", request.Output))
 	}
 	return nil
+}
+
+func outputExistsError(output string) error {
+	return existsError(fmt.Sprintf("output %s already exists; remove it, choose another, or give --overwrite", output))
 }
 
 type existsError string

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mrnode/mrnode/store/fsys"
+	"github.com/mrnode/mrnode/store/s3"
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
@@ -65,7 +66,7 @@ type planFiles struct {
 const planFilesLifetime = time.Minute
 
 // ReadPlanned streams a range of the file that PlanForClient gave the handle.
-func (s *Service) ReadPlanned(ctx context.Context, job string, handle []byte, offset, length int64) (io.ReadCloser, error) {
+func (s *Service) ReadPlanned(ctx context.Context, job string, handle []byte, offset, length int64, access *fsys.S3Access) (io.ReadCloser, error) {
 	file, err := s.keptPlan(ctx, job)
 	if err != nil {
 		return nil, err
@@ -87,8 +88,15 @@ func (s *Service) ReadPlanned(ctx context.Context, job string, handle []byte, of
 	if stage != known.stage {
 		return nil, fmt.Errorf("job %s has gone on to stage %d", job, known.stage+1)
 	}
-	// Its mode was checked at submission. Without a path, the right to it is the right to its job.
 	planned := *known.files[index]
+	if fsys.IsS3(planned.Path) {
+		client, err := s3.Connect(ctx, access)
+		if err != nil {
+			return nil, err
+		}
+		return client.Read(ctx, planned, offset, length)
+	}
+	// Its mode was checked at submission. Without a path, the right to it is the right to its job.
 	planned.Path = ""
 	return s.Files.Read(ctx, planned, offset, length)
 }

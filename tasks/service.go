@@ -11,6 +11,7 @@ import (
 
 	"github.com/mrnode/mrnode/gossip"
 	"github.com/mrnode/mrnode/gossip/rpc"
+	"github.com/mrnode/mrnode/store/s3"
 	"github.com/mrnode/mrnode/tasks/spec"
 	"github.com/mrnode/mrnode/tasks/tasktracker"
 )
@@ -19,6 +20,8 @@ import (
 type Config struct {
 	tasktracker.Config
 	View gossip.View
+	// SealingKey is the same on all nodes.
+	SealingKey s3.SealingKey
 }
 
 // Service is one node's part in all jobs.
@@ -29,6 +32,8 @@ type Service struct {
 	stop     context.CancelFunc
 	working  sync.WaitGroup
 	replayed atomic.Pointer[planFiles]
+	// s3Clients has a *s3.Client for each job that has lately used S3 here.
+	s3Clients sync.Map
 
 	mu sync.Mutex
 	// claims counts, by job, the submissions and elections under way here.
@@ -44,6 +49,7 @@ func Start(config Config) (*Service, error) {
 	s := &Service{Config: config, claims: map[string]int{}, leaders: map[string]*leader{}}
 	s.seating.glimpses = map[string]*glimpse{}
 	s.past.byJob = map[string][]spec.Attempt{}
+	config.FilesOf, config.StageOutput = s.filesOf, s.stageOutput
 	var err error
 	if s.tracker, err = tasktracker.Start(config.Config, s.hasEnded); err != nil {
 		return nil, err

@@ -34,8 +34,8 @@ func (s sources) of(input spec.Input) (all fileSet) {
 	return all
 }
 
-func (s *Service) locate(ctx context.Context, groups [][]fsys.Entry) ([]fileSet, error) {
-	blocks, err := s.Files.Locate(ctx, slices.Concat(groups...))
+func (s *Service) locate(ctx context.Context, job string, groups [][]fsys.Entry) ([]fileSet, error) {
+	blocks, err := s.filesOf(job).Locate(ctx, slices.Concat(groups...))
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func (s *Service) planStage(ctx context.Context, r record, p plan, from sources)
 	var files []fsys.Entry
 	for _, input := range job.Shape.Inputs {
 		set := from.of(input)
-		if err := s.findSeekable(ctx, &set, input, job.Settings.SplitBytes, slots); err != nil {
+		if err := findSeekable(ctx, s.filesOf(job.ID), &set, input, job.Settings.SplitBytes, slots); err != nil {
 			return r, err
 		}
 		inputs, files = append(inputs, set), append(files, set.files...)
@@ -95,7 +95,7 @@ func (s *Service) planStage(ctx context.Context, r record, p plan, from sources)
 	if !isReadFrom(job.Stages, job.Stage+1, isArgument) {
 		p.Arguments = nil
 	}
-	file, err := s.writePlan(ctx, p)
+	file, err := writeStored(ctx, s, job.ID, p)
 	r.Leader, r.Plan = "", &file
 	r.Status.Notes = append(r.Status.Notes, archiveNotes(p.Splits, slots)...)
 	r.Status.Stage, r.Status.Stages = job.Stage, len(job.Stages)

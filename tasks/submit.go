@@ -11,6 +11,7 @@ import (
 
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/store/fsys"
+	"github.com/mrnode/mrnode/store/s3"
 	"github.com/mrnode/mrnode/tasks/parcel"
 	"github.com/mrnode/mrnode/tasks/spec"
 )
@@ -50,12 +51,20 @@ func (s *Service) submitNew(ctx context.Context, request spec.Request, key fsys.
 	now := time.Now()
 	id := fmt.Sprintf("job-%s-%s", now.UTC().Format("20060102-150405"), rpc.NewRequestID().String()[:10])
 	defer s.claim(id)()
+	var sealed []byte
+	if slices.ContainsFunc(request.Paths(), fsys.IsS3) {
+		if sealed, err = s.SealingKey.Seal(id, *cmp.Or(request.S3, &fsys.S3Access{})); err != nil {
+			return "", err
+		}
+	}
+	request.S3 = nil
 	r, err := s.swapRecord(ctx, record{
 		Status: spec.Status{
 			ID: id, Name: cmp.Or(request.Label, request.Name), Output: request.Output, State: spec.Queued,
 			Queue: queue.Name, Key: request.Key, User: request.User, Submitted: now, Progress: spec.Progress{Counters: spec.Counters{}},
 		},
 		Overwrite: request.Overwrite, IsUnmarked: request.IsUnmarked, NeedsSeat: queue.MaxRunning > 0, Leader: s.Network.Self(), isActive: true,
+		S3Access: sealed,
 	})
 	if err != nil {
 		return "", neverRuns(err)
@@ -98,11 +107,17 @@ func neverRuns(err error) error {
 // survey looks up a request's input, output and queue, all at once. It returns
 // the files of each of the inputs.
 func (s *Service) survey(ctx context.Context, request spec.Request) (arguments [][]fsys.Entry, queue queueNote, err error) {
+	var objects *s3.Client
+	if slices.ContainsFunc(request.Paths(), fsys.IsS3) {
+		if objects, err = s3.Connect(ctx, request.S3); err != nil {
+			return nil, queue, err
+		}
+	}
 	var outputErr, queueErr error
 	var lookups sync.WaitGroup
-	lookups.Go(func() { outputErr = s.checkOutput(ctx, request) })
+	lookups.Go(func() { outputErr = s.checkOutput(ctx, objects, request) })
 	lookups.Go(func() { queue, queueErr = s.queueFor(ctx, request.Queue) })
-	arguments, err = s.findArguments(ctx, request)
+	arguments, err = s.findArguments(ctx, objects, request)
 	lookups.Wait()
 	return arguments, queue, cmp.Or(outputErr, queueErr, err, checkOverlap(request, slices.Concat(arguments...)))
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -185,15 +186,21 @@ func newCpCommand(cluster *clusterFlags) *cobra.Command {
 	var options client.CopyOptions
 	cmd := &cobra.Command{
 		Use:   "cp [-f] [-p] PATH... TARGET",
-		Short: "Copy files and folders within the cluster",
-		Long: `Copy files and folders within the cluster.
+		Short: "Copy files and folders within the cluster, or to and from S3",
+		Long: `Copy files and folders within the cluster, or to and from S3.
 
 If TARGET is a folder, the sources go inside it. The folder that they go to must
 exist. Each file appears whole, with the default replication and block size. The
-copy of a folder ends at the first file that fails.`,
-		Example: "  mrnode fs cp /books /books-2026",
+copy of a folder ends at the first file that fails.
+
+Either side may be s3://BUCKET/KEY. All nodes then share the copy, with this shell's
+AWS settings or else their own, and it goes on after a file has failed.`,
+		Example: "  mrnode fs cp /books /books-2026\n  mrnode fs cp 's3://logs/2027-*' /logs",
 		Args:    takes(2, unlimited),
 		RunE: cluster.run(func(cmd *cobra.Command, c *client.Client, args []string) error {
+			if slices.ContainsFunc(args, client.IsS3) {
+				return withHint(c.CopyS3(cmd.Context(), args[:len(args)-1], args[len(args)-1], options), fs.ErrExist, overwriteHint)
+			}
 			return withSourcesAndTarget(cmd, c, args, func(sources []string, target string) error {
 				return withHint(c.Copy(cmd.Context(), sources, target, options), fs.ErrExist, overwriteHint)
 			})

@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mrnode/mrnode/node/client"
-	"github.com/mrnode/mrnode/store/fsys"
+	"github.com/mrnode/mrnode/store/s3"
 	"github.com/mrnode/mrnode/tasks"
 	"github.com/mrnode/mrnode/tasks/jobbuild"
 	"github.com/mrnode/mrnode/tasks/replay"
@@ -24,7 +24,6 @@ import (
 
 type replayFlags struct {
 	replay.Options
-	isLocal bool
 	program string
 }
 
@@ -46,7 +45,7 @@ It works while a job runs, and for a day after it has failed.`,
 			if err := cmp.Or(spec.CheckNotInsideJob(), asUsage(err)); err != nil {
 				return err
 			}
-			if f.Task = name.ID; f.isLocal {
+			if f.Task = name.ID; f.IsLocal {
 				return asUsage(f.replayLocal(cmd, args[0]))
 			}
 			return cluster.run(func(cmd *cobra.Command, c *client.Client, _ []string) error {
@@ -55,7 +54,7 @@ It works while a job runs, and for a day after it has failed.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&f.isLocal, "local", false, "replay a job that failed under run --local")
+	flags.BoolVar(&f.IsLocal, "local", false, "replay a job that failed under run --local")
 	flags.StringVar(&f.Output, "output", "", "a new `folder` for what the task writes (default: replay-TASK)")
 	flags.StringVar(&f.program, "program", "", "try this Go `package` or binary in place of the job's")
 	flags.StringSliceVar(&f.SideFiles, "file", nil, "try these `files` in place of the side files of the same names")
@@ -81,8 +80,8 @@ func (f *replayFlags) replayFromCluster(cmd *cobra.Command, jobs client.Jobs, id
 			f.MemoryBytes = cmp.Or(f.MemoryBytes, failure.Report.Cause.MemoryBytes)
 		}
 	}
-	f.Read = func(ctx context.Context, file fsys.Entry, offset, length int64) (io.ReadCloser, error) {
-		return jobs.ReadPlanned(ctx, id, file, offset, length)
+	if f.Read, err = jobs.PlannedReader(ctx, f.Plan); err != nil {
+		return err
 	}
 	return f.replay(cmd)
 }
@@ -93,6 +92,15 @@ func (f *replayFlags) replayLocal(cmd *cobra.Command, id string) (err error) {
 	}
 	if err != nil {
 		return err
+	}
+	if access, err := s3.LocalAccess(cmd.Context(), f.Plan.InputPaths()...); err != nil {
+		return err
+	} else if access != nil {
+		objects, err := s3.Connect(cmd.Context(), access)
+		if err != nil {
+			return err
+		}
+		f.Read = objects.Read
 	}
 	if changed := replay.Changed(f.Plan, f.Task); len(changed) > 0 {
 		fmt.Fprintf(cmd.ErrOrStderr(), "The input has changed since the job ran, so the task may not do what it did: %s\n", plainLine(firstFew(changed, len(changed))))

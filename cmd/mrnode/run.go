@@ -43,8 +43,8 @@ JOB is the folder of a Go package, a binary built from one, or a built-in:
   sum --key K --value V   CSV column V added up by column K, exactly
 
 INPUT takes globs. Folders are read recursively, without names that start with
-_ or a dot. OUTPUT must not exist, unless --overwrite is given. Flags that are
-not listed below go to the job.`,
+_ or a dot. OUTPUT must not exist, unless --overwrite is given. Both may be
+s3://BUCKET/PREFIX. Flags that are not listed below go to the job.`,
 		Example: `  mrnode run --local wordcount README.md out
   mrnode run grep --pattern 'ERROR|WARN' '/logs/2027-*' /problems
   mrnode run ./myjob --min-length 4 /books /counts

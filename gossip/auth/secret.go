@@ -61,6 +61,9 @@ func (s Secret) GossipKey() []byte { return s.derive("gossip") }
 // AuthorityKey returns the key that signs the nodes' HTTP certificates.
 func (s Secret) AuthorityKey() []byte { return s.derive("certificate authority") }
 
+// SealingKey returns the key that encrypts the credentials that are stored with a job.
+func (s Secret) SealingKey() []byte { return s.derive("job credentials") }
+
 // ClusterID names the cluster, and is safe to show.
 func (s Secret) ClusterID() string { return hex.EncodeToString(s.derive("cluster id")[:8]) }
 

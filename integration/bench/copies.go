@@ -25,6 +25,8 @@ var storeTrials = []storeTrial{
 	{"file-3", 3, copyBigFile},
 	{"tree-3", 3, copyGoSource},
 	{"scale", 1, holdManyFiles},
+	{"webhdfs", 1, onSmallAndLarge(raceWebHDFS)},
+	{"s3", 1, onSmallAndLarge(raceS3)},
 }
 
 func (a *arena) runStoreTrial(ctx context.Context, trial storeTrial, table io.Writer) error {
@@ -102,7 +104,7 @@ func (r race) cp(ctx context.Context, copies int) runner {
 // put leaves the input stored.
 func (r race) put(ctx context.Context, table io.Writer, work string, copies int) error {
 	return r.compare(table, work, r.cp(ctx, copies), runner{
-		name: "mrnode", idle: func() []int { return nil },
+		name: "mrnode", idle: noneIdle,
 		prepare: func() error { return errors.Join(r.on.restartEmpty(ctx, len(r.on.cluster.Nodes)), readAll(r.input)) },
 		run:     func() error { return r.on.command(ctx, "fs", "put", r.input, storedInput) },
 	})
@@ -111,11 +113,8 @@ func (r race) put(ctx context.Context, table io.Writer, work string, copies int)
 // get is followed by sync, as cp is.
 func (r race) get(ctx context.Context, table io.Writer, work string) error {
 	err := r.compare(table, work, r.cp(ctx, 1), runner{
-		name: "mrnode", idle: func() []int { return nil }, prepare: r.on.warm,
-		run: func() error {
-			defer syscall.Sync()
-			return r.fetch(ctx)
-		},
+		name: "mrnode", idle: noneIdle, prepare: r.on.warm,
+		run: synced(func() error { return r.fetch(ctx) }),
 	})
 	if err != nil {
 		return err

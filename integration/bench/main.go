@@ -15,8 +15,10 @@
 //	file-3  that put on three nodes, beside three such copies
 //	tree-3  put and get of Go's source on three nodes, beside one cp -r and sync
 //	scale   a million files on one node; the memory is the node's peak since its start
+//	webhdfs 1 MB and 1 GB through curl, beside put and get
+//	s3      grep and cp of 1 MB and 1 GB in S3, beside a parallel download by curl; needs --weed
 //
-// The name "file" stands for the first two, "jobs" for all jobs, and "store" for these four.
+// The name "file" stands for the first two, "jobs" for all jobs, and "store" for these six.
 //
 // "streaming" is -mapper cat -reducer cat on 2 GB beside the built-in sort, and a
 // word count in awk on 200 MB beside awk | LC_ALL=C sort | awk. It needs no peers.
@@ -48,7 +50,7 @@ type settings struct {
 	scale              float64
 	nodes, repeats     int
 	seed               uint64
-	dir, python        string
+	dir, python, weed  string
 	timeout            time.Duration
 }
 
@@ -87,6 +89,7 @@ func parseFlags() (s settings, err error) {
 	flag.Uint64Var(&s.seed, "seed", 1, "of the data")
 	flag.StringVar(&s.dir, "dir", filepath.Join(os.TempDir(), "mrnode-bench"), "work folder, on a real disk; data is kept there between runs")
 	flag.StringVar(&s.python, "python", "python3", "a Python that has pyspark and duckdb; Spark also needs java")
+	flag.StringVar(&s.weed, "weed", "weed", "the program of SeaweedFS, which is the S3 of the trial s3")
 	flag.DurationVar(&s.timeout, "timeout", 2*time.Hour, "limit on the whole benchmark")
 	flag.Parse()
 

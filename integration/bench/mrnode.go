@@ -55,6 +55,8 @@ type onCluster struct {
 	nodes       int
 	takesFaults bool
 	cluster     *launch.Cluster
+	// env is for the commands.
+	env []string
 }
 
 const storedInput, storedOutput = "/input", "/output"
@@ -107,7 +109,7 @@ func (m *onCluster) output(ctx context.Context, args ...string) (string, error) 
 
 // environment reaches this cluster, whichever one the user's own names.
 func (m *onCluster) environment() []string {
-	return []string{"MRNODE_DIR=" + m.cluster.Nodes[0].Dir, "MRNODE_NODE=", "MRNODE_TOKEN="}
+	return append([]string{"MRNODE_DIR=" + m.cluster.Nodes[0].Dir, "MRNODE_NODE=", "MRNODE_TOKEN="}, m.env...)
 }
 
 func (m *onCluster) processes() []int {

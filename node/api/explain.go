@@ -2,6 +2,7 @@ package api
 
 import (
 	"github.com/mrnode/mrnode/gossip/rpc"
+	"github.com/mrnode/mrnode/store/fsys"
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
@@ -21,4 +22,5 @@ type JobFileRange struct {
 	// Handle is the Ref that GetJobPlan gave the file: a place in the plan.
 	Handle         []byte
 	Offset, Length int64
+	S3             *fsys.S3Access `cbor:",omitempty"`
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/node/api"
 	"github.com/mrnode/mrnode/store/fsys"
+	"github.com/mrnode/mrnode/store/s3"
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
@@ -54,11 +55,15 @@ func (j Jobs) Plan(ctx context.Context, id string) (JobPlan, error) {
 	return rpc.Unmarshal[JobPlan](encoded)
 }
 
-// ReadPlanned streams a range of a file that the job's Plan names, as it was at submission.
-func (j Jobs) ReadPlanned(ctx context.Context, id string, file fsys.Entry, offset, length int64) (io.ReadCloser, error) {
-	stream, err := api.ReadJobFile.Open(ctx, j.peer, api.JobFileRange{Job: id, Handle: file.Ref, Offset: offset, Length: length})
-	if err != nil {
-		return nil, readError(err)
-	}
-	return stream, nil
+// PlannedReader returns the way to read the files that a Plan names, as they were
+// at submission. A job's own AWS settings end with it, so this process's apply.
+func (j Jobs) PlannedReader(ctx context.Context, plan JobPlan) (fsys.ReadFunc, error) {
+	access, err := s3.ShellAccess(ctx, plan.InputPaths()...)
+	return func(ctx context.Context, file fsys.Entry, offset, length int64) (io.ReadCloser, error) {
+		stream, err := api.ReadJobFile.Open(ctx, j.peer, api.JobFileRange{Job: plan.Job.ID, Handle: file.Ref, Offset: offset, Length: length, S3: access})
+		if err != nil {
+			return nil, readError(err)
+		}
+		return stream, nil
+	}, err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/node/api"
+	"github.com/mrnode/mrnode/store/s3"
 	"github.com/mrnode/mrnode/tasks/parcel"
 	"github.com/mrnode/mrnode/tasks/spec"
 )
@@ -23,7 +24,11 @@ func (j Jobs) Submit(ctx context.Context, request JobRequest, program io.ReaderA
 	if err := spec.CheckNotInsideJob(); err != nil {
 		return submission, err
 	}
-	request = j.inCluster(request)
+	if request = j.inCluster(request); request.S3 == nil {
+		if request.S3, err = s3.ShellAccess(ctx, request.Paths()...); err != nil {
+			return submission, err
+		}
+	}
 	request.IsBuiltin, request.Name = program == nil, cmp.Or(request.Name, "job")
 	send, err := parcel.Pack(ctx, &request, program)
 	if err != nil {
@@ -45,7 +50,7 @@ func (j Jobs) Submit(ctx context.Context, request JobRequest, program io.ReaderA
 func (j Jobs) inCluster(request JobRequest) JobRequest {
 	request.Inputs, request.SideFiles = slices.Clone(request.Inputs), slices.Clone(request.SideFiles)
 	for i, input := range request.Inputs {
-		request.Inputs[i] = j.client.Abs(input)
+		request.Inputs[i] = j.client.absUnlessS3(input)
 	}
 	for i, file := range request.SideFiles {
 		if file.IsOnCluster {
@@ -53,7 +58,7 @@ func (j Jobs) inCluster(request JobRequest) JobRequest {
 		}
 	}
 	if request.Output != "" {
-		request.Output = j.client.Abs(request.Output)
+		request.Output = j.client.absUnlessS3(request.Output)
 	}
 	request.User = j.client.user
 	return request

@@ -26,7 +26,7 @@ func handleExplaining(mux *rpc.Mux, jobs *tasks.Service) {
 		return err
 	})
 	api.ReadJobFile.Handle(mux, func(ctx context.Context, want api.JobFileRange, stream *rpc.Stream) error {
-		content, err := jobs.ReadPlanned(ctx, want.Job, want.Handle, want.Offset, want.Length)
+		content, err := jobs.ReadPlanned(ctx, want.Job, want.Handle, want.Offset, want.Length, want.S3)
 		if err != nil {
 			return err
 		}

@@ -37,7 +37,7 @@ func (s *Server) guard(ctx context.Context, method string) (context.Context, err
 	case isForJobs && grant.RunsJobs:
 		ctx = tasks.OnlyOf(ctx, grant.ID.User())
 	case isForJobs:
-		err = store.Denied("jobs need a token that was created with --jobs")
+		err = store.Denied("jobs and S3 need a token that was created with --jobs")
 	default:
 		err = store.Denied("this needs the cluster's token, not that of %s", grant.ID.User())
 	}

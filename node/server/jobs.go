@@ -8,6 +8,7 @@ import (
 	"github.com/mrnode/mrnode/gossip/rpc"
 	"github.com/mrnode/mrnode/node/api"
 	"github.com/mrnode/mrnode/store"
+	"github.com/mrnode/mrnode/store/fsys"
 	"github.com/mrnode/mrnode/tasks"
 	"github.com/mrnode/mrnode/tasks/jobbuild"
 	"github.com/mrnode/mrnode/tasks/parcel"
@@ -22,8 +23,10 @@ func (s *Server) HandleJobs(mux *rpc.Mux, jobs *tasks.Service) {
 		// written later, by a leader that acts for the cluster.
 		if grant := store.GrantOf(ctx); grant != nil {
 			request.User = grant.ID.User()
-			if err := s.Store.MayPublish(ctx, request.Output, request.Overwrite); err != nil {
-				return fmt.Errorf("output: %w", cause(err))
+			if !fsys.IsS3(request.Output) {
+				if err := s.Store.MayPublish(ctx, request.Output, request.Overwrite); err != nil {
+					return fmt.Errorf("output: %w", cause(err))
+				}
 			}
 		}
 		submission, err := jobs.Submit(ctx, request, fetchFrom(stream))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -14,10 +15,11 @@ import (
 )
 
 const (
-	globCharacters = `*?[{\`
-	// maxGlobBranches bounds the alternatives, as in {a,b}{c,d}, whose number grows
+	// GlobCharacters make a name a pattern.
+	GlobCharacters = `*?[{\`
+	// MaxGlobBranches bounds the alternatives, as in {a,b}{c,d}, whose number grows
 	// exponentially with the pattern's length.
-	maxGlobBranches = 4096
+	MaxGlobBranches = 4096
 	maxGlobBytes    = 64 << 10
 )
 
@@ -26,7 +28,7 @@ const (
 // backslash to escape. A name that exists as written is never read as a pattern.
 // No match is fs.ErrNotExist.
 func Glob(ctx context.Context, ns Namespace, pattern string) ([]Entry, error) {
-	if !strings.ContainsAny(pattern, globCharacters) {
+	if !strings.ContainsAny(pattern, GlobCharacters) {
 		entry, err := ns.Stat(ctx, path.Clean(pattern))
 		if err != nil {
 			return nil, err
@@ -59,7 +61,7 @@ func (g *globber) match(ctx context.Context, dir, pattern string) error {
 	if exists {
 		g.found = append(g.found, literal)
 	}
-	first := strings.IndexAny(pattern, globCharacters)
+	first := strings.IndexAny(pattern, GlobCharacters)
 	if exists || err != nil || first < 0 {
 		return err
 	}
@@ -87,7 +89,7 @@ func (g *globber) matchChildren(ctx context.Context, dir, name, rest string) err
 	if err != nil || !parent.IsDir || !doublestar.ValidatePattern(name) {
 		return err
 	}
-	if countBranches(name) > maxGlobBranches {
+	if countBranches(name) > MaxGlobBranches {
 		return errTooManyBranches
 	}
 	for child, err := range g.ns.List(ctx, parent) {
@@ -106,7 +108,7 @@ func (g *globber) matchChildren(ctx context.Context, dir, name, rest string) err
 	return nil
 }
 
-var errTooManyBranches = fmt.Errorf("the pattern has over %d alternatives; use * or several patterns: %w", maxGlobBranches, fs.ErrInvalid)
+var errTooManyBranches = fmt.Errorf("the pattern has over %d alternatives; use * or several patterns: %w", MaxGlobBranches, fs.ErrInvalid)
 
 // countBranches returns how many patterns without braces a valid one stands for,
 // or at least more than the limit.
@@ -114,7 +116,7 @@ func countBranches(pattern string) int {
 	type group struct{ before, closed int }
 	var open []group
 	count := 1 // of the alternative that is being read
-	for i := 0; i < len(pattern) && count <= maxGlobBranches; i++ {
+	for i := 0; i < len(pattern) && count <= MaxGlobBranches; i++ {
 		switch last := len(open) - 1; {
 		case pattern[i] == '\\':
 			i++
@@ -131,25 +133,36 @@ func countBranches(pattern string) int {
 
 // matchBranches tries each alternative of the pattern's first pair of braces.
 func (g *globber) matchBranches(ctx context.Context, dir, pattern string) error {
-	before, group := cutOutsideBraces(pattern, '{')
-	if group == "" {
-		return nil
-	}
-	alternatives, after := cutOutsideBraces(group[1:], '}')
-	if after == "" {
-		return nil
-	}
-	for remaining := "," + alternatives; remaining != ""; {
-		if g.branches++; g.branches > maxGlobBranches {
-			return errTooManyBranches
+	for branch := range Branches(pattern) {
+		if g.branches++; g.branches > MaxGlobBranches {
+			return ErrTooManyBranches
 		}
-		var alternative string
-		alternative, remaining = cutOutsideBraces(remaining[1:], ',')
-		if err := g.match(ctx, dir, before+alternative+after[1:]); err != nil {
+		if err := g.match(ctx, dir, branch); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// ErrTooManyBranches refuses a pattern with over MaxGlobBranches.
+var ErrTooManyBranches = fmt.Errorf("the pattern has over %d alternatives; use * or several patterns: %w", MaxGlobBranches, fs.ErrInvalid)
+
+// Branches yields the pattern with each alternative in place of its first pair
+// of braces, or nothing if it has none.
+func Branches(pattern string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		before, group := cutOutsideBraces(pattern, '{')
+		if group == "" {
+			return
+		}
+		alternatives, after := cutOutsideBraces(group[1:], '}')
+		for remaining := "," + alternatives; remaining != "" && after != ""; {
+			var alternative string
+			if alternative, remaining = cutOutsideBraces(remaining[1:], ','); !yield(before + alternative + after[1:]) {
+				return
+			}
+		}
+	}
 }
 
 // lookUp also takes an invalid name, such as one too long, as absent: it may

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/mrnode/mrnode/store/fsys"
@@ -14,6 +15,7 @@ import (
 type ledger struct {
 	mu      sync.Mutex
 	records map[string]fsys.Record
+	notes   map[string]fsys.Note
 }
 
 func (l *ledger) Record(_ context.Context, job string) (fsys.Record, error) {
@@ -73,9 +75,29 @@ func (l *ledger) Supervised() ([]fsys.Record, error) {
 	return slices.DeleteFunc(l.all(), func(record fsys.Record) bool { return !record.Active }), nil
 }
 
-// Note finds none, and SwapNote keeps none, since no other job could read it.
-func (*ledger) Note(_ context.Context, name string) (fsys.Note, error) {
-	return fsys.Note{Name: name}, nil
+func (l *ledger) Note(_ context.Context, name string) (fsys.Note, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	note := l.notes[name]
+	note.Name = name
+	return note, nil
 }
-func (*ledger) SwapNote(context.Context, fsys.Note) error          { return nil }
-func (*ledger) Notes(context.Context, string) ([]fsys.Note, error) { return nil, nil }
+
+func (l *ledger) SwapNote(_ context.Context, note fsys.Note) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.notes[note.Name].Version != note.Version {
+		return fsys.ErrConflict
+	}
+	note.Version++
+	if l.notes[note.Name] = note; len(note.Value) == 0 {
+		delete(l.notes, note.Name)
+	}
+	return nil
+}
+
+func (l *ledger) Notes(_ context.Context, prefix string) ([]fsys.Note, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.DeleteFunc(slices.Collect(maps.Values(l.notes)), func(note fsys.Note) bool { return !strings.HasPrefix(note.Name, prefix) }), nil
+}

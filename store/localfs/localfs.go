@@ -35,7 +35,7 @@ func Open(self placement.NodeID, output string) (*FS, error) {
 	for {
 		workDir, err := os.MkdirTemp(parent, ".mrnode-")
 		if err == nil {
-			return &FS{self: self, output: output, workDir: workDir, ledger: ledger{records: map[string]fsys.Record{}}}, nil
+			return &FS{self: self, output: output, workDir: workDir, ledger: ledger{records: map[string]fsys.Record{}, notes: map[string]fsys.Note{}}}, nil
 		}
 		if !errors.Is(err, fs.ErrNotExist) || parent == filepath.Dir(parent) {
 			return nil, fmt.Errorf("cannot write the output in %s: %w", parent, errors.Unwrap(err))

@@ -31,8 +31,8 @@ type Services struct {
 
 // Outputs takes an attempt's files, one after another.
 type Outputs interface {
-	// Store appends to the current file, and does not keep chunk. A name ends the file.
-	Store(chunk []byte, ends string) error
+	// Store appends to the current file, and does not keep chunk.
+	Store(chunk []byte, name string, isLast bool) error
 }
 
 // MapOutputs is one reduce's way to its partition of the maps' outputs.
@@ -107,7 +107,7 @@ func (c *Container) handleTasks(mux *rpc.Mux) {
 		if output == nil || uint64(filled.Offset) > worker.WindowBytes || uint64(filled.Length) > uint64(worker.WindowBytes-filled.Offset) {
 			return rpc.Empty{}, errNotThisTask
 		}
-		if err := output.Store(c.window[filled.Offset:][:filled.Length], chunk.Ends); err != nil {
+		if err := output.Store(c.window[filled.Offset:][:filled.Length], chunk.Name, chunk.IsLast); err != nil {
 			return rpc.Empty{}, fmt.Errorf("write the output: %w", err)
 		}
 		return rpc.Empty{}, nil

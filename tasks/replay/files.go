@@ -18,17 +18,15 @@ import (
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
-// ReadFunc streams a range of a file that lies elsewhere.
-type ReadFunc func(ctx context.Context, file fsys.Entry, offset, length int64) (io.ReadCloser, error)
-
 // files stages on this machine, and reads the plan's files where they are.
 type files struct {
 	*localfs.FS
-	remote ReadFunc
+	remote     fsys.ReadFunc
+	isLocalJob bool
 }
 
 func (f *files) isHere(file fsys.Entry) bool {
-	return f.remote == nil || bytes.HasPrefix(file.Ref, []byte(f.WorkDir()))
+	return f.isLocalJob && !fsys.IsS3(file.Path) || bytes.HasPrefix(file.Ref, []byte(f.WorkDir()))
 }
 
 func (f *files) Read(ctx context.Context, file fsys.Entry, offset, length int64) (io.ReadCloser, error) {
@@ -49,22 +47,7 @@ func (f *files) OpenLocal(ctx context.Context, file fsys.Entry, offset int64) (f
 const parallelReads = 16
 
 func (f *files) ReadWhole(ctx context.Context, entries []fsys.Entry) ([][]byte, error) {
-	contents := make([][]byte, len(entries))
-	reading, ctx := errgroup.WithContext(ctx)
-	reading.SetLimit(parallelReads)
-	for i, entry := range entries {
-		reading.Go(func() error {
-			source, err := f.Read(ctx, entry, 0, entry.Size)
-			if err != nil {
-				return err
-			}
-			defer source.Close()
-			contents[i] = make([]byte, entry.Size)
-			_, err = io.ReadFull(source, contents[i])
-			return err
-		})
-	}
-	return contents, reading.Wait()
+	return fsys.ReadEach(ctx, f.Read, entries, parallelReads)
 }
 
 func (f *files) stage(ctx context.Context, write func(io.Writer) error) (fsys.Entry, error) {

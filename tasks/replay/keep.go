@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
+	"github.com/mrnode/mrnode/store/fsys"
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
@@ -118,8 +119,8 @@ func Kept(job string) (spec.Plan, error) {
 func Changed(plan spec.Plan, task spec.AttemptID) (paths []string) {
 	plan.Splits = splitsOf(&plan, task)
 	for _, file := range plan.Files() {
-		// The job's own files have no time.
-		if info, err := os.Stat(string(file.Ref)); file.ModTime != 0 && (err != nil || info.Size() != file.Size || info.ModTime().UnixNano() != file.ModTime) {
+		// The job's own files have no time, and a changed object fails its reader.
+		if info, err := os.Stat(string(file.Ref)); file.ModTime != 0 && !fsys.IsS3(file.Path) && (err != nil || info.Size() != file.Size || info.ModTime().UnixNano() != file.ModTime) {
 			paths = append(paths, string(file.Ref))
 		}
 	}

@@ -28,8 +28,10 @@ import (
 type Options struct {
 	Plan spec.Plan
 	Task spec.AttemptID
-	// Read gives the bytes of the plan's files. Nil means that they are on this machine.
-	Read ReadFunc
+	// IsLocal means that the plan's files are on this machine, unless they are in S3.
+	IsLocal bool
+	// Read gives the bytes of all others.
+	Read fsys.ReadFunc
 	// MemoryBytes defaults to the job's setting, and else to one core's share.
 	MemoryBytes int64
 	// Program, if not nil, replaces the job's binary.
@@ -84,7 +86,7 @@ func Run(ctx context.Context, options Options) (result Result, err error) {
 		return result, err
 	}
 	defer func() { err = errors.Join(err, local.Close()) }()
-	r := &replay{Options: options, files: &files{local, options.Read}}
+	r := &replay{Options: options, files: &files{local, options.Read, options.IsLocal}}
 	if err := r.checkInput(ctx); err != nil {
 		return result, err
 	}

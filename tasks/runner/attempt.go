@@ -35,9 +35,9 @@ type Result struct {
 }
 
 func (j *Job) run(ctx context.Context, attempt Attempt) (Result, error) {
-	outputs := j.newOutputs(ctx)
+	outputs := j.newOutputs(ctx, &attempt.Job)
 	result, err := j.runInChild(ctx, &attempt, container.Services{
-		Files: j.runner.config.Files, Outputs: outputs,
+		Files: j.runner.config.FilesOf(j.id), Outputs: outputs,
 		Progress: attempt.Progress, Status: attempt.Status, Log: attempt.Log, Maps: attempt.Maps,
 	})
 	files, stagingErr := outputs.finish()

@@ -14,48 +14,64 @@ import (
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
-// filesAtOnce lets small files share their fsyncs. Each holds at most one chunk.
-const filesAtOnce = 32
+const (
+	// filesAtOnce lets small files share their fsyncs. Each holds at most one chunk.
+	filesAtOnce = 32
+	// largeFilesAtOnce of them may hold more: on the way to S3, a few parts.
+	largeFilesAtOnce = 2
+)
 
 // stagedOutputs implements container.Outputs. It stages an attempt's files, and
 // makes each durable while the next ones arrive.
 type stagedOutputs struct {
-	ctx   context.Context
-	files fsys.FS
-	job   string
+	stage func(name string) (fsys.Staging, error)
 
 	// open has had some of its chunks.
 	open      fsys.Staging
 	finishing errgroup.Group
+	large     chan struct{}
 
 	mu     sync.Mutex
 	staged []spec.OutputFile
 	err    error
 }
 
-func (j *Job) newOutputs(ctx context.Context) *stagedOutputs {
-	o := &stagedOutputs{ctx: ctx, files: j.runner.config.Files, job: j.id}
+func (j *Job) newOutputs(ctx context.Context, job *spec.Job) *stagedOutputs {
+	o := &stagedOutputs{large: make(chan struct{}, largeFilesAtOnce)}
+	o.stage = func(name string) (fsys.Staging, error) { return j.runner.config.StageOutput(ctx, job, name) }
 	o.finishing.SetLimit(filesAtOnce)
 	return o
 }
 
-func (o *stagedOutputs) Store(chunk []byte, ends string) (err error) {
-	if o.open == nil {
-		if o.open, err = o.files.Stage(o.ctx, o.job); err != nil {
+func (o *stagedOutputs) Store(chunk []byte, name string, isLast bool) (err error) {
+	isLarge := o.open != nil
+	if !isLarge {
+		if err := spec.CheckOutputName(name); err != nil {
 			return err
 		}
+		file, err := o.stage(name)
+		if err != nil {
+			return err
+		}
+		o.open = file
 	}
-	if ends == "" {
+	if !isLast {
 		_, err = o.open.Write(chunk)
 		return err
 	}
-	place, err := o.reserve(ends)
+	place, err := o.reserve(name)
 	if err != nil {
 		return err
 	}
 	file, chunk := o.open, bytes.Clone(chunk)
 	o.open = nil
+	if isLarge {
+		o.large <- struct{}{}
+	}
 	o.finishing.Go(func() error {
+		if isLarge {
+			defer func() { <-o.large }()
+		}
 		defer file.Abort()
 		var entry fsys.Entry
 		_, err := file.Write(chunk)
@@ -78,7 +94,7 @@ func (o *stagedOutputs) reserve(name string) (place int, err error) {
 		return 0, errors.New("too many files")
 	}
 	o.staged = append(o.staged, spec.OutputFile{Name: name})
-	return len(o.staged) - 1, cmp.Or(o.err, spec.CheckOutputName(name))
+	return len(o.staged) - 1, o.err
 }
 
 // finish waits for every file. Those of a failed attempt go with their job's release.

@@ -4,6 +4,7 @@
 package runner
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"log/slog"
@@ -14,6 +15,7 @@ import (
 	"github.com/mrnode/mrnode/tasks/confine"
 	"github.com/mrnode/mrnode/tasks/joblog"
 	"github.com/mrnode/mrnode/tasks/sidefiles"
+	"github.com/mrnode/mrnode/tasks/spec"
 )
 
 // Config is what a runner needs of its node.
@@ -34,7 +36,11 @@ type Config struct {
 	// Logs, if not nil, keeps it by attempt, in place of Attempt.Log.
 	Logs *joblog.Store
 
-	Files  fsys.FS
+	Files fsys.FS
+	// FilesOf and StageOutput, if not nil, stand in for Files where a task reads its input and writes its output.
+	FilesOf     func(job string) fsys.FS
+	StageOutput func(ctx context.Context, job *spec.Job, name string) (fsys.Staging, error)
+
 	Logger *slog.Logger
 }
 
@@ -59,6 +65,14 @@ func New(config Config) (*Runner, error) {
 	config.sweep()
 	if err := config.emptyScratch(); err != nil {
 		return nil, err
+	}
+	if config.FilesOf == nil {
+		config.FilesOf = func(string) fsys.FS { return config.Files }
+	}
+	if config.StageOutput == nil {
+		config.StageOutput = func(ctx context.Context, job *spec.Job, _ string) (fsys.Staging, error) {
+			return config.Files.Stage(ctx, job.ID)
+		}
 	}
 	r := &Runner{config: config, host: confine.NewHost()}
 	r.cache = sidefiles.New(config.Files, sidefiles.DefaultLimits, func() string { return r.newPath(cacheName, "copy") })

@@ -60,7 +60,13 @@ type Request struct {
 	Overwrite bool `cbor:",omitempty"`
 	// IsUnmarked leaves _SUCCESS out of the output.
 	IsUnmarked bool `cbor:",omitempty"`
+	// S3 is for the inputs and the output that are there. The client fills it in from
+	// its environment. The node takes it out, so no Job has it.
+	S3 *fsys.S3Access `cbor:",omitempty"`
 }
+
+// Paths returns the output and the inputs.
+func (r *Request) Paths() []string { return append([]string{r.Output}, r.Inputs...) }
 
 // Submission is the answer to a request.
 type Submission struct {

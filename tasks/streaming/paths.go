@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mrnode/mrnode/store/fsys"
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
@@ -22,7 +23,16 @@ func cutScheme(uri string) (scheme, file string) {
 	return strings.ToLower(start[1]), "/" + strings.TrimLeft(uri[len(start[0]):], "/")
 }
 
-// jobPath returns an input or the output as a path of the job's file system.
+// dataPath returns an input or the output as the job takes it, and as its scripts see it.
+func (s *submitting) dataPath(option, uri string) (file, absolute string) {
+	if address := s.expand(uri); fsys.IsS3(address) {
+		return address, address
+	}
+	file = s.jobPath(option, uri)
+	return file, s.uri(s.Abs(file))
+}
+
+// jobPath returns a URI as a path of the job's file system.
 func (s *submitting) jobPath(option, uri string) string {
 	scheme, file := cutScheme(s.expand(uri))
 	switch {
@@ -37,6 +47,9 @@ func (s *submitting) jobPath(option, uri string) string {
 }
 
 func (p properties) uri(file string) string {
+	if fsys.IsS3(file) {
+		return file
+	}
 	return strings.TrimRight(p[fileSystemProperty], "/") + file
 }
 
@@ -44,14 +57,15 @@ func (s *submitting) takePaths() {
 	var uris []string
 	for _, list := range s.Arguments.values["input"] {
 		for _, uri := range splitPaths(list) {
-			input := s.jobPath("-input", uri)
+			input, absolute := s.dataPath("-input", uri)
 			s.request.Inputs = append(s.request.Inputs, input)
-			uris = append(uris, strings.ReplaceAll(s.uri(s.Abs(input)), ",", `\,`))
+			uris = append(uris, strings.ReplaceAll(absolute, ",", `\,`))
 		}
 	}
-	s.request.Output = s.jobPath("-output", s.Arguments.first("output"))
+	output, absolute := s.dataPath("-output", s.Arguments.first("output"))
+	s.request.Output = output
 	s.set("mapreduce.input.fileinputformat.inputdir", strings.Join(uris, ","))
-	s.set("mapreduce.output.fileoutputformat.outputdir", s.uri(s.Abs(s.request.Output)))
+	s.set("mapreduce.output.fileoutputformat.outputdir", absolute)
 }
 
 func (s *submitting) takeSideFiles() {

@@ -95,6 +95,13 @@ func (s *submitting) takeProperties() {
 			s.notice("As in Hadoop, -cmdenv %s has no effect without NAME=VALUE.", variable)
 		}
 	}
+	for name := range s.properties {
+		// These may hold credentials, and a property reaches the plan and every task.
+		if strings.HasPrefix(name, "fs.s3") {
+			delete(s.properties, name)
+			s.notice("The fs.s3a properties have no effect: S3 takes the usual AWS settings, such as AWS_PROFILE and AWS_ENDPOINT_URL.")
+		}
+	}
 	s.set(userProperty, s.User)
 	if s.set(fileSystemProperty, clusterFileSystem); s.IsLocal {
 		s.set(fileSystemProperty, localFileSystem+"///")

@@ -48,7 +48,7 @@ func TestWhatWouldChangeTheResultIsRefusedByName(t *testing.T) {
 		"-mapper cat -partitioner " + keyFieldPartitioner + " -D mapred.text.key.partitioner.options=-k1,1f":                 `"-k1,1f" is not of the form`,
 		"-mapper " + fieldSelectionClass + " -D map.output.key.value.fields.spec=0-2000000000":                               "at most",
 		"-reducer cat":                    "use -mapper cat",
-		"-mapper cat -input s3a://b/k":    "s3a is not supported",
+		"-mapper cat -input ftp://b/k":    "ftp is not supported",
 		"-mapper cat -input file:///data": "add --local",
 	} {
 		if _, err := submit(line); !strings.Contains(fmt.Sprint(err), want) {

@@ -23,8 +23,8 @@ func newTestOutput(t *testing.T, codec string) (*outputFiles, map[string][]byte)
 	var open []byte
 	mux := &rpc.Mux{}
 	StoreOutput.Handle(mux, func(_ context.Context, chunk OutputChunk) (rpc.Empty, error) {
-		if open = append(open, window[chunk.Span.Offset:][:chunk.Span.Length]...); chunk.Ends != "" {
-			stored[chunk.Ends], open = open, nil
+		if open = append(open, window[chunk.Span.Offset:][:chunk.Span.Length]...); chunk.IsLast {
+			stored[chunk.Name], open = open, nil
 		}
 		return rpc.Empty{}, nil
 	})

@@ -57,9 +57,9 @@ type Beat struct {
 
 // OutputChunk is the next bytes of an output file, as they lie in the window.
 type OutputChunk struct {
-	Span shuffle.Span
-	// Ends is the file's name, if these are its last bytes.
-	Ends string
+	Span   shuffle.Span
+	Name   string
+	IsLast bool
 }
 
 // ErrInputLost marks the failure of a reduce that got damaged map output.

@@ -48,7 +48,7 @@ func (o *Output) Write(p []byte) (int, error) {
 		}
 		fits := cap(o.buffer) - len(o.buffer)
 		o.buffer, p = append(o.buffer, p[:fits]...), p[fits:]
-		o.sender.store(len(o.buffer), "")
+		o.sender.store(len(o.buffer), false)
 		o.buffer = o.sender.emptyHalf()
 	}
 	o.buffer = append(o.buffer, p...)
@@ -63,16 +63,16 @@ func (o *Output) Err() error { return o.sender.err }
 // Close frees the window for the next file.
 func (o *Output) Close() error {
 	if s := o.sender; s.current == o {
-		s.store(len(o.buffer), o.name)
+		s.store(len(o.buffer), true)
 		s.current, o.buffer = nil, nil
 	}
 	return o.sender.err
 }
 
 // store hands the filled half to the node, and turns to the other.
-func (s *sender) store(length int, ends string) {
+func (s *sender) store(length int, isLast bool) {
 	if s.await() == nil {
-		chunk, done := OutputChunk{Span: shuffle.Span{Offset: s.half, Length: int64(length)}, Ends: ends}, make(chan error, 1)
+		chunk, done := OutputChunk{Span: shuffle.Span{Offset: s.half, Length: int64(length)}, Name: s.current.name, IsLast: isLast}, make(chan error, 1)
 		s.storing = done
 		s.written += int64(length)
 		go func() {

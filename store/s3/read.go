@@ -1,0 +1,178 @@
+package s3
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"strings"
+	"sync"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/mrnode/mrnode/store/fsys"
+)
+
+const (
+	// One connection to S3 is slower than a task, so a long read asks for
+	// rangesAhead ranges at once. Each is long enough to hide its round trip.
+	rangeBytes  = 8 << 20
+	rangesAhead = 4
+)
+
+// Read streams a range of the version of an object that Find has returned. If
+// that version is gone, it fails with fs.ErrNotExist.
+func (c *Client) Read(ctx context.Context, file fsys.Entry, offset, length int64) (io.ReadCloser, error) {
+	at, err := parse(file.Path)
+	if err != nil {
+		return nil, err
+	}
+	if offset < 0 || length < 0 {
+		return nil, fmt.Errorf("%s: the offset and the length must not be negative: %w", at, fs.ErrInvalid)
+	}
+	whole := download{Client: c, ctx: ctx, at: at, tag: string(file.Ref), next: offset, end: offset + min(length, file.Size-offset)}
+	if whole.end-offset <= rangeBytes {
+		return &whole, nil
+	}
+	r := &readAhead{rest: whole}
+	r.rest.ctx, r.cancel = context.WithCancel(ctx)
+	return r, nil
+}
+
+// download reads one range, and goes on with a new request where a body breaks.
+type download struct {
+	*Client
+	ctx       context.Context
+	at        location
+	tag       string
+	next, end int64
+	body      io.ReadCloser
+	// breaks counts the bodies since the last byte.
+	breaks int
+}
+
+func (d *download) Read(p []byte) (int, error) {
+	for d.next < d.end {
+		if d.body == nil {
+			if err := d.open(); err != nil {
+				return 0, err
+			}
+		}
+		n, err := d.body.Read(p[:min(int64(len(p)), d.end-d.next)])
+		if d.next += int64(n); err != nil {
+			_ = d.Close()
+		}
+		if n > 0 || err == nil {
+			d.breaks = 0
+			return n, nil
+		}
+		if d.breaks++; d.breaks >= d.attempts {
+			return 0, ErrUnavailable.Errorf("%s: the download broke %d times at byte %d: %v", d.at, d.breaks, d.next, err)
+		}
+		if err := pause(d.ctx, d.breaks); err != nil {
+			return 0, err
+		}
+	}
+	return 0, io.EOF
+}
+
+func (d *download) open() error {
+	got, err := call(d.ctx, d.Client, d.at, d.api.GetObject, func() *sdk.GetObjectInput {
+		return &sdk.GetObjectInput{Bucket: &d.at.bucket, Key: &d.at.key, IfMatch: &d.tag, Range: new(fmt.Sprintf("bytes=%d-%d", d.next, d.end-1))}
+	})
+	if status := statusOf(err); errors.Is(err, fs.ErrNotExist) || status == http.StatusPreconditionFailed || status == http.StatusRequestedRangeNotSatisfiable {
+		return changedError{d.at}
+	} else if err != nil {
+		return err
+	}
+	// A server may ignore a header that it does not know.
+	switch d.body = got.Body; {
+	case strings.Trim(aws.ToString(got.ETag), `"`) != strings.Trim(d.tag, `"`):
+		err = changedError{d.at}
+	case d.next > 0 && !strings.HasPrefix(aws.ToString(got.ContentRange), fmt.Sprintf("bytes %d-", d.next)):
+		err = fmt.Errorf("%s: the server does not send the range that it is asked for", d.at)
+	}
+	if err != nil {
+		_ = d.Close()
+	}
+	return err
+}
+
+func (d *download) Close() error {
+	if d.body != nil {
+		_ = d.body.Close()
+		d.body = nil
+	}
+	return nil
+}
+
+type changedError struct{ at location }
+
+func (e changedError) Error() string {
+	return fmt.Sprintf("%s was replaced or removed after it was listed; start again to read what is there now", e.at)
+}
+
+func (changedError) Unwrap() error { return fs.ErrNotExist }
+
+var rangeBuffers = sync.Pool{New: func() any { return new([rangeBytes]byte) }}
+
+// fetch is a range on its way into memory.
+type fetch struct {
+	buffer *[rangeBytes]byte
+	unread []byte
+	done   chan struct{}
+	err    error
+}
+
+// readAhead reads a long range as several, in order.
+type readAhead struct {
+	// rest has not been asked for yet.
+	rest    download
+	cancel  context.CancelFunc
+	fetches []*fetch
+}
+
+func (r *readAhead) Read(p []byte) (int, error) {
+	for len(r.fetches) < rangesAhead && r.rest.next < r.rest.end {
+		r.fetchNext()
+	}
+	if len(r.fetches) == 0 {
+		return 0, io.EOF
+	}
+	first := r.fetches[0]
+	if <-first.done; first.err != nil {
+		return 0, first.err
+	}
+	n := copy(p, first.unread)
+	if first.unread = first.unread[n:]; len(first.unread) == 0 {
+		rangeBuffers.Put(first.buffer)
+		r.fetches = r.fetches[1:]
+	}
+	return n, nil
+}
+
+func (r *readAhead) fetchNext() {
+	part := r.rest
+	part.end = min(part.end, part.next+rangeBytes)
+	f := &fetch{buffer: rangeBuffers.Get().(*[rangeBytes]byte), done: make(chan struct{})}
+	f.unread = f.buffer[:part.end-part.next]
+	r.rest.next, r.fetches = part.end, append(r.fetches, f)
+	go func() {
+		defer close(f.done)
+		defer part.Close()
+		_, f.err = io.ReadFull(&part, f.unread)
+	}()
+}
+
+func (r *readAhead) Close() error {
+	r.cancel()
+	for _, f := range r.fetches {
+		<-f.done
+		rangeBuffers.Put(f.buffer)
+	}
+	r.fetches = nil
+	return nil
+}
