@@ -6,6 +6,7 @@ import (
 
 	"github.com/mrnode/mrnode/shuffle"
 	"github.com/mrnode/mrnode/shuffle/codec"
+	"github.com/mrnode/mrnode/tasks/format"
 	"github.com/mrnode/mrnode/tasks/spec"
 )
 
@@ -73,7 +74,10 @@ func MapBinary[InK, InV, K, V any](mapRecord func(key InK, value InV, out *Emitt
 					return fmt.Errorf("%s is damaged: a record is not the %.500s that the file says", section.Name, records.Label)
 				}
 				if err := mapRecord(key.held, value.held, out); err != nil {
-					return fmt.Errorf("%s, key %s: %w", section.Name, key.describe(), err)
+					bad := &format.BadRecord{File: section.Name, Position: "key " + key.describe(), Record: key.text() + "\t" + value.text(), Cause: err}
+					if err := in.fail(bad); err != nil {
+						return err
+					}
 				}
 			}
 			if err := records.Err(); err != nil {

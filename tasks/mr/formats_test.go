@@ -120,6 +120,23 @@ func TestMarksAreNeverMisreadEvenWhenSkipping(t *testing.T) {
 	mrtest.Run(t, reading('.'), mrtest.Text("price;x\n1.234;\n1,234,567.5;\n")).Want("1.234", "1234567.5")
 }
 
+func TestALaterStageCanSetARecordAside(t *testing.T) {
+	counts := mr.NewStage(mr.Job[string, int]{Map: words, Combine: mr.Sum[int]})
+	job := mr.Job[string, int]{Map: mr.MapStage(counts, func(word string, n int, out *counting) error {
+		if n > 1 {
+			return mr.BadRecord(errors.New("repeated"))
+		}
+		return passOn(word, n, out)
+	})}
+	input := mrtest.Lines("a b a")
+	requireFailure(t, `key "a": record "a\t2": repeated`, job, input)
+	result := mrtest.Run(t, job, input, mrtest.SkipBadRecords(1))
+	result.Want("b\t1")
+	if kept := result.Files["_skipped/part-00000.jsonl"]; !strings.Contains(kept, `"record":"a\t2"`) {
+		t.Errorf("kept %q", kept)
+	}
+}
+
 func TestBadRecordsFailTheJobOrAreKept(t *testing.T) {
 	type count struct{ N int8 }
 	errOdd := errors.New("odd")
