@@ -44,6 +44,7 @@ func (t *Tracker) Tick(now time.Duration) []Answer {
 	if t.IsDecided() {
 		return nil
 	}
+	t.forgivePause()
 	for _, n := range t.nodes {
 		t.checkOn(n)
 	}

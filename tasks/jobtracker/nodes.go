@@ -233,17 +233,34 @@ func (t *Tracker) lose(n *node, why string) {
 // rerunStranded acts for reducers that have yet to start. A running one may
 // have all that it needs, and says so if it does not.
 func (t *Tracker) rerunStranded() {
-	if t.phases[spec.Reduce].counts[pending] == 0 {
-		return
+	if t.phases[spec.Reduce].counts[pending] > 0 {
+		t.rerunStrandedOn(func(*node) bool { return true })
 	}
+}
+
+func (t *Tracker) rerunStrandedOn(isMeant func(*node) bool) {
+	var kept []*attempt
 	for _, a := range t.stranded {
 		switch n := a.node; {
 		case a.task.winner != a:
+		case !isMeant(n):
+			kept = append(kept, a)
 		case n.inTouch && n.beat.Boot == a.boot:
 			n.outputs = append(n.outputs, a)
 		default:
 			t.revoke(a.task, "its output was lost with its node")
 		}
 	}
-	t.stranded = nil
+	t.stranded = kept
+}
+
+// forgivePause keeps the time for which the leader itself stood still from
+// counting as its nodes' silence.
+func (t *Tracker) forgivePause() {
+	if gap := t.now - t.tickedAt; gap > patience {
+		for _, n := range t.nodes {
+			n.heardAt = min(t.now, n.heardAt+gap)
+		}
+	}
+	t.tickedAt = t.now
 }

@@ -25,12 +25,13 @@ func (t *Tracker) Heartbeat(now time.Duration, beat spec.Heartbeat) []Answer {
 		t.lose(n, "its node started again")
 	}
 	n.inTouch, n.heardAt, n.beat, n.isHeld, n.isBusy = true, now, beat, true, beat.IsBusy
+	isStock := n.owesStock
 	t.setOwesStock(n, beat.HasMore)
 	t.review(n)
 
 	for i := range beat.Attempts {
 		if !t.IsDecided() {
-			t.take(n, &beat.Attempts[i])
+			t.take(n, &beat.Attempts[i], isStock)
 		}
 	}
 	if t.IsDecided() {
@@ -52,8 +53,9 @@ func (t *Tracker) Heartbeat(now time.Duration, beat spec.Heartbeat) []Answer {
 }
 
 // take applies a report, whichever leader assigned the attempt: the term
-// fences orders and commits, never results.
-func (t *Tracker) take(n *node, report *spec.Report) {
+// fences orders and commits, never results. isStock means that a new leader
+// has waited for it.
+func (t *Tracker) take(n *node, report *spec.Report, isStock bool) {
 	task, skew := t.taskOf(report.ID), t.now-n.beat.Clock
 	if task == nil {
 		return
@@ -65,8 +67,12 @@ func (t *Tracker) take(n *node, report *spec.Report) {
 	if a.isClosed || a.node != n {
 		return
 	}
-	for _, id := range report.Unfetchable {
-		t.discardOutput(id, report.Error)
+	// A reducer that has been out of touch blames sound maps for its own node's trouble.
+	isCredible := a.isRunner || len(report.Unfetchable) == 0 || isStock && report.Outcome == spec.AttemptRunning
+	if isCredible {
+		for _, id := range report.Unfetchable {
+			t.discardOutput(id, report.Error)
+		}
 	}
 	if a.reportedIn = n.beat.Sequence; report.Progress > a.progress {
 		a.progress, a.advancedAt = min(1, report.Progress), t.now
@@ -80,7 +86,7 @@ func (t *Tracker) take(n *node, report *spec.Report) {
 
 	switch report.Outcome {
 	case spec.AttemptRunning:
-		if task.state == pending && !report.IsStopping && !t.condemned[a.id] {
+		if task.state == pending && isCredible && !report.IsStopping && !t.condemned[a.id] {
 			t.run(a)
 		} else if !a.isRunner && a.outcome == spec.AttemptRunning {
 			t.end(a, spec.AttemptLost, "another attempt took its place")
@@ -97,7 +103,9 @@ func (t *Tracker) take(n *node, report *spec.Report) {
 func (t *Tracker) takeSuccess(a *attempt, report *spec.Report) {
 	task := a.task
 	if t.outage = ""; task.state == done {
-		t.end(a, spec.AttemptLost, overtaken)
+		if t.end(a, spec.AttemptLost, overtaken); t.hasMapOutput(task) && !t.condemned[a.id] {
+			task.spare = new(*report)
+		}
 		return
 	}
 	if t.condemned[a.id] {
@@ -189,5 +197,14 @@ func (t *Tracker) discardOutput(id spec.AttemptID, cause string) {
 			task.lostOutputs, n.Name, cmp.Or(cause, "check the network between the nodes")))
 	}
 	task.shun(n)
-	t.revoke(task, unreadable)
+	if t.revoke(task, unreadable); !n.inTouch {
+		// Reducers would find out about its other outputs only a few at a time.
+		t.rerunStrandedOn(func(lost *node) bool { return lost == n })
+	}
+	if spare := task.spare; spare != nil && !t.hasFailed() {
+		task.spare = nil
+		if a := t.attempts[spare.ID]; a.node.inTouch && a.node.beat.Boot == a.boot && !t.condemned[a.id] {
+			t.takeSuccess(a, spare)
+		}
+	}
 }

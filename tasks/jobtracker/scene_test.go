@@ -138,8 +138,9 @@ func (s *scene) counter(counter spec.Counter) int64 {
 }
 
 func (s *scene) wait(duration time.Duration) {
-	s.now += duration
-	s.tracker.Tick(s.now)
+	for end := s.now + duration; s.now < end; s.tracker.Tick(s.now) {
+		s.now = min(end, s.now+spec.HeartbeatInterval)
+	}
 }
 
 // work lets time pass while every node keeps in touch.

@@ -34,6 +34,9 @@ type task struct {
 	files   []spec.OutputFile
 	counts  []count
 
+	// spare is another finished run of a map. A new leader may hear first of one that proves unreadable.
+	spare *spec.Report
+
 	launches, lostOutputs int
 	failures              []*attempt
 	// shunned has the nodes where it failed, or whose output of it could not be read.

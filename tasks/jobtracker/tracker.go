@@ -34,7 +34,7 @@ type Config struct {
 // Tracker is one term of one job. It is not safe for concurrent use.
 type Tracker struct {
 	Config
-	now time.Duration
+	now, tickedAt time.Duration
 
 	phases [2]phase // by spec.Kind
 	roster

@@ -63,9 +63,9 @@ func TestALostNodesWorkRunsAgain(t *testing.T) {
 	for name, lose := range map[string]func(s *scene){
 		"silence": func(s *scene) { s.wait(lostAfter + 1) },
 		"gossip": func(s *scene) {
-			s.members[0].Alive, s.now = false, s.now+patience+1
+			s.members[0].Alive = false
 			s.tracker.SetMembers(s.now, s.members)
-			s.wait(0)
+			s.wait(patience + 1)
 		},
 		"restart": func(s *scene) {
 			s.boots["a"], s.reports["a"] = "2", nil
@@ -169,4 +169,66 @@ func TestAnOvertakenHeartbeatChangesNothing(t *testing.T) {
 	if len(answers) > 0 || s.counter(spec.KilledMaps) > 0 {
 		t.Errorf("got %+v", answers)
 	}
+}
+
+// outlast lets the other nodes be given up while these keep in touch.
+func (s *scene) outlast(names string) {
+	for end := s.now + lostAfter; s.now <= end; s.wait(patience) {
+		for _, id := range ids(names) {
+			s.beat(id, 0)
+		}
+	}
+}
+
+// newShuffleScene has three maps done on a, and a reducer running on b.
+func newShuffleScene(t *testing.T) *scene {
+	s := newScene(t, "a b c", 1, "a", "a", "a")
+	s.expect("a", 3, "map 0 map 1 map 2")
+	for _, task := range []string{"map 0", "map 1", "map 2"} {
+		s.succeed("a", task, 1)
+	}
+	s.beat("a", 0)
+	s.expect("b", 1, "reduce 0")
+	return s
+}
+
+func TestOneFailedFetchFromALostNodeRunsAllItsMapsAgain(t *testing.T) {
+	s := newShuffleScene(t)
+	s.outlast("b c")
+	s.expect("c", 3, "") // the reducer may have them all
+	s.latest("b", "reduce 0").Unfetchable = []spec.AttemptID{s.latest("a", "map 1").ID}
+	s.beat("b", 0)
+	s.expect("c", 3, "map 2 map 0 map 1")
+}
+
+func TestAReducerThatWasCutOffCondemnsNoMap(t *testing.T) {
+	for _, hasLed := range []bool{false, true} {
+		s := newShuffleScene(t)
+		if hasLed {
+			s.elect("b")
+		}
+		s.outlast("a c")
+		s.latest("b", "reduce 0").Unfetchable = []spec.AttemptID{s.latest("a", "map 1").ID}
+		if stop := s.expect("b", 3, "reduce 0").Stop; len(stop) != 1 || s.counter(spec.KilledMaps) > 0 {
+			t.Errorf("%v is stopped, and %d maps run again", stop, s.counter(spec.KilledMaps))
+		}
+	}
+}
+
+func TestANewLeaderKeepsAReducerThatMissesTheOldOnesMaps(t *testing.T) {
+	s := newShuffleScene(t)
+	s.latest("b", "reduce 0").Unfetchable = []spec.AttemptID{s.latest("a", "map 1").ID}
+	s.elect("a")
+	if stop := s.beat("b", 0).Stop; len(stop) > 0 || s.tracker.Progress().Reduces.Running != 1 {
+		t.Errorf("%v is stopped", stop)
+	}
+}
+
+func TestALeadersOwnPauseLosesNoNode(t *testing.T) {
+	s := newShuffleScene(t)
+	s.now += 10 * lostAfter
+	s.wait(spec.HeartbeatInterval)
+	s.expect("c", 3, "")
+	s.outlast("a c")
+	s.expect("c", 3, "reduce 0")
 }

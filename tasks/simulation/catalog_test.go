@@ -25,10 +25,10 @@ type record struct {
 // job is what the world knows of one: its plan, its record, and the truth about its attempts.
 type job struct {
 	spec.Job
-	splits              []spec.Split
-	mapTime, reduceTime time.Duration
-	slotsPerTask        int
-	stateBytes          int64
+	splits                         []spec.Split
+	mapTime, fetchTime, reduceTime time.Duration
+	slotsPerTask                   int
+	stateBytes                     int64
 	// A doomed job has a task that always fails.
 	hasRandomKeys, isDoomed bool
 

@@ -199,3 +199,32 @@ func TestALeadersStateTakesItsNodesSlots(t *testing.T) {
 		t.Errorf("the second job is %s", second.record.State)
 	}
 }
+
+func TestAMapThatFinishedOnAHealthyNodeNeverRunsAgain(t *testing.T) {
+	failedFetches := 0
+	for seed := range uint64(200) {
+		w := newCalmWorld(t, seed, 4, 2)
+		j := w.start(14, 6, time.Second)
+		j.fetchTime, j.reduceTime, j.Settings.SpeculateMaps = 2*time.Second, 20*time.Second, spec.Off
+		w.runFor(w.between(time.Second, 4*time.Second))
+		victim, firstLeader := w.anyNode(), j.record.Leader
+		w.befall(victim, accidents[seed%3], w.between(7*time.Second, 15*time.Second))
+		w.finish()
+		failedFetches += w.seen["a fetch failed"]
+		finished := map[int]*run{}
+		for _, r := range w.started {
+			id := r.attempt.ID
+			// A leader that is cut off goes on alone, until it learns that it is deposed.
+			isAlone := r.node == victim && victim.id == firstLeader && id.Term == 1
+			if first := finished[id.Task]; id.Kind == spec.Map && !isAlone && first != nil && first.endAt < r.beganAt {
+				t.Errorf("seed %d: %v began on %s after %v had finished on %s", seed, id, r.node.id, first.attempt.ID, first.node.id)
+			}
+			if id.Kind == spec.Map && r.node != victim && r.outcome == spec.AttemptSucceeded {
+				finished[id.Task] = r
+			}
+		}
+	}
+	if failedFetches == 0 {
+		t.Error("no fetch failed")
+	}
+}

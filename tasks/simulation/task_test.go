@@ -41,6 +41,7 @@ type run struct {
 	attempt        *slots.Attempt
 	beganAt, endAt time.Duration
 	isOver         bool
+	outcome        spec.Outcome
 
 	// A reducer has heard of so many answers, and read these records of each map.
 	heard, missing int
@@ -69,7 +70,7 @@ func (m *member) Start(a *slots.Attempt) {
 	}
 	r.missing, r.hasRead, r.records = m.job.Maps, make([]bool, m.job.Maps), make([]byte, m.job.Maps)
 	m.reducers = append(m.reducers, r)
-	m.after(time.Millisecond, r.fetch)
+	m.after(time.Millisecond+m.job.fetchTime, r.fetch)
 }
 
 // Stop implements slots.Driver.
@@ -82,7 +83,7 @@ func (r *run) finish(report spec.Report) {
 	if r.isOver {
 		return
 	}
-	r.isOver, r.endAt = true, r.now
+	r.isOver, r.endAt, r.outcome = true, r.now, report.Outcome
 	r.usedSlots -= r.job.slotsPerTask
 	delete(r.runs, r.attempt)
 	r.reducers = slices.DeleteFunc(r.reducers, func(other *run) bool { return other == r })
@@ -155,7 +156,7 @@ func (m *member) announce(outputs []spec.MapOutput) {
 	}
 	m.announced = append(m.announced, outputs)
 	for _, r := range m.reducers {
-		m.after(time.Millisecond, r.fetch)
+		m.after(time.Millisecond+m.job.fetchTime, r.fetch)
 	}
 }
 

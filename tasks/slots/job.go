@@ -111,7 +111,10 @@ func (j *Job) Heartbeat(now time.Duration) (spec.Heartbeat, placement.NodeID) {
 
 // Obey takes the answer to a heartbeat, and returns the map outputs that it announces.
 func (j *Job) Obey(now time.Duration, beat spec.Heartbeat, orders spec.Orders) []spec.MapOutput {
-	defer j.node.share(now)
+	// Most answers change nothing, and sharing visits every job. Ready work may have come due to borrow.
+	if beat.Slots > 0 || orders.Work != j.work || orders.Work == spec.ReadyWork || orders.AreMapsDone != j.areMapsDone || len(orders.Stop) > 0 {
+		defer j.node.share(now)
+	}
 	// The term fences a deposed leader's orders.
 	if j.asked = 0; beat.Term != j.term || j.isClosed {
 		return nil

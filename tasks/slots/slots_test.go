@@ -80,3 +80,17 @@ func TestLargeReportsGoOneAtATimeToEachLeader(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAnswerWithoutNewsVisitsNoOtherJob(t *testing.T) {
+	j, _ := open(1, 0)
+	beat, _ := j.Heartbeat(0)
+	j.Obey(1, beat, spec.Orders{})
+	beat, _ = j.Heartbeat(1)
+	if j.Obey(2, beat, spec.Orders{}); j.node.now != 1 {
+		t.Error("the slots were shared again")
+	}
+	beat, _ = j.Heartbeat(2)
+	if j.Obey(3, beat, spec.Orders{Work: spec.EarlyWork}); j.granted != 1 {
+		t.Error("new work got no slot")
+	}
+}

@@ -2,12 +2,14 @@ package tasktracker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"time"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
+	"github.com/mrnode/mrnode/placement"
 	"github.com/mrnode/mrnode/shuffle"
 	"github.com/mrnode/mrnode/tasks/container"
 	"github.com/mrnode/mrnode/tasks/slots"
@@ -25,6 +27,8 @@ const fetchOutput rpc.StreamMethod[outputRequest] = "shuffle.fetch"
 
 // fetchStall is how long a fetch waits for its next bytes before the map is run again.
 const fetchStall = 30 * time.Second
+
+const redialAfter = 5 * time.Second
 
 func (t *Tracker) openOutput(request outputRequest) (*os.File, shuffle.Span, error) {
 	var output shuffle.Output
@@ -57,6 +61,9 @@ func (t *Tracker) serveOutput(_ context.Context, request outputRequest, stream *
 func (j *job) announce(outputs []spec.MapOutput) {
 	if len(outputs) == 0 {
 		return
+	}
+	for _, output := range outputs {
+		delete(j.unreachable, output.Node) // it has been heard from
 	}
 	j.announced = append(j.announced, outputs...)
 	close(j.newOutputs)
@@ -110,8 +117,23 @@ func (r *reduceInput) count(span shuffle.Span) {
 	r.job.tracker.locked(func() { r.attempt.AddInput(span.Length) })
 }
 
+// openFetch fails at once for a node that could not be dialled a moment ago. Each
+// dial may take seconds, and a reducer makes only a few at a time.
+func (j *job) openFetch(ctx context.Context, node placement.NodeID, request outputRequest) (*rpc.Stream, error) {
+	t := j.tracker
+	var failedAt time.Time
+	if t.locked(func() { failedAt = j.unreachable[node] }); time.Since(failedAt) < redialAfter {
+		return nil, rpc.ErrUnreachable
+	}
+	source, err := fetchOutput.Open(ctx, t.Network.Peer(node), request)
+	if errors.Is(err, rpc.ErrUnreachable) && ctx.Err() == nil {
+		t.locked(func() { j.unreachable[node] = time.Now() })
+	}
+	return source, err
+}
+
 func (r *reduceInput) Fetch(ctx context.Context, output spec.MapOutput, child *rpc.Stream) error {
-	source, err := fetchOutput.Open(ctx, r.job.tracker.Network.Peer(output.Node), r.request(output))
+	source, err := r.job.openFetch(ctx, output.Node, r.request(output))
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mrnode/mrnode/gossip/rpc"
+	"github.com/mrnode/mrnode/placement"
 	"github.com/mrnode/mrnode/shuffle"
 	"github.com/mrnode/mrnode/tasks/runner"
 	"github.com/mrnode/mrnode/tasks/slots"
@@ -69,6 +70,8 @@ type job struct {
 	// announced only grows.
 	announced  []spec.MapOutput
 	newOutputs chan struct{}
+	// unreachable has the last failed dial of each node with outputs.
+	unreachable map[placement.NodeID]time.Time
 }
 
 // Start returns a tracker that takes offers on config.Mux.
@@ -141,7 +144,7 @@ func (t *Tracker) admit(id string, stage int) *job {
 	}
 	j := &job{
 		tracker: t, id: id, stage: stage, runs: t.runner.Open(id), interrupt: func() {}, stops: map[*slots.Attempt]context.CancelFunc{},
-		ownOutputs: map[spec.AttemptID]shuffle.Output{}, newOutputs: make(chan struct{}),
+		ownOutputs: map[spec.AttemptID]shuffle.Output{}, newOutputs: make(chan struct{}), unreachable: map[placement.NodeID]time.Time{},
 	}
 	j.ctx, j.cancel = context.WithCancel(t.ctx)
 	t.jobs[id] = append(t.jobs[id], j)
