@@ -98,7 +98,7 @@ func (s *Server) copyS3(ctx context.Context, request api.S3CopyRequest) (api.S3C
 			if errors.Is(err, rpc.ErrUnreachable) {
 				failures, err = s.copyShare(running, batch)
 			} else if errors.Is(err, rpc.ErrLost) {
-				err = fmt.Errorf("a node was lost during the copy (%v); repeat it with -f", err)
+				err = fmt.Errorf("a node was lost during the copy (%w); repeat it with -f", err)
 			}
 			for _, failure := range failures {
 				failed.note(failure.Err())
