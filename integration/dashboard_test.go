@@ -36,8 +36,10 @@ func openBrowser(t *testing.T, link string) browser {
 	t.Cleanup(cancel)
 	questions := chromedp.Events(ctx, page.JavascriptDialogOpening)
 	go func() {
-		for range questions {
-			_, _ = chromedp.Call(ctx, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: true})
+		for _, err := range questions {
+			if err == nil {
+				_, _ = chromedp.Call(ctx, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: true})
+			}
 		}
 	}()
 	check(t, chromedp.Do(ctx, chromedp.Navigate(strings.TrimSpace(link))))

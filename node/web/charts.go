@@ -104,8 +104,8 @@ func drawTimeline(attempts []spec.Attempt) (chart timeline) {
 	for _, node := range slices.Sorted(maps.Keys(rows)) {
 		chart.Rows = append(chart.Rows, rows[node])
 	}
-	for quarter := range time.Duration(5) {
-		chart.Axis = append(chart.Axis, duration(total*quarter/4))
+	for quarter := range int64(5) {
+		chart.Axis = append(chart.Axis, duration(total/4*time.Duration(quarter)))
 	}
 	return chart
 }
