@@ -84,8 +84,8 @@ func testContents(t *testing.T, c *cluster, sh shell) {
 	requireEqual(t, "tail", c.remote(0).ok("fs", "-tail", "/c/plain", "/c/short"), content[len(content)-1024:]+"short")
 	requireEqual(t, "tail -c", sh.ok("fs", "tail", "-c", "3", "/c/short"), "ort")
 	requireEqual(t, "text", sh.ok("fs", "text", "/c/{a.gz,short}"), content+"short")
-	sh.fails(1, "`/c/cut.gz': unexpected EOF", "fs", "text", "/c/cut.gz")
-	sh.fails(1, "`/c/empty.gz': unexpected EOF", "fs", "text", "/c/empty.gz")
+	sh.fails(1, "`/c/cut.gz': the archive is truncated", "fs", "text", "/c/cut.gz")
+	sh.fails(1, "`/c/empty.gz': the archive is truncated", "fs", "text", "/c/empty.gz")
 	requireEqual(t, "checksum", sh.ok("fs", "checksum", "/c/plain*"),
 		fmt.Sprintf("/c/plain\tSHA-256\t%x\n/c/plain2\tSHA-256\t%[1]x\n", sha256.Sum256([]byte(content))))
 	sh.fails(1, "Is a directory", "fs", "checksum", "/c")
