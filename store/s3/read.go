@@ -156,7 +156,8 @@ func (r *readAhead) Read(p []byte) (int, error) {
 
 func (r *readAhead) fetchNext() {
 	part := r.rest
-	part.end = min(part.end, part.next+rangeBytes)
+	// Objects are stored in parts of such sizes, and a range across two costs the server both.
+	part.end = min(part.end, (part.next/rangeBytes+1)*rangeBytes)
 	f := &fetch{buffer: rangeBuffers.Get().(*[rangeBytes]byte), done: make(chan struct{})}
 	f.unread = f.buffer[:part.end-part.next]
 	r.rest.next, r.fetches = part.end, append(r.fetches, f)
