@@ -34,6 +34,7 @@ func fillFixture(t *testing.T, c *cluster) {
 	sh.ok("fs", "mv", "/moved", "/data/log")
 	sh.ok("fs", "chown", "ada:staff", "/data/log")
 	sh.ok("fs", "chmod", "600", "/data/log")
+	sh.ok("token", "create", "--user", "ada", "--group", "staff", "--read-only", "--expires", "876000h")
 	// Not through rm, which would name the folder for whoever runs this.
 	sh.withStdin("removed").ok("fs", "put", "-", "/.Trash/ada/2999-01-01T00/old")
 	sh.withStdin("released").ok("fs", "put", "-", "/released")
@@ -52,6 +53,9 @@ func readFixture(t *testing.T, sh shell) {
 	requireEqual(t, "the trash", sh.ok("fs", "cat", "/.Trash/ada/*/old"), "removed")
 	requireEqual(t, "a job's output", sh.ok("fs", "cat", "/counts/part-*"), "one\t20000\ntwo\t40000\n")
 	requireEqual(t, "queues", squeezed(sh.ok("queue", "list")), "default 1 - 0 0 night 3 2 0 0")
+	if tokens := squeezed(sh.ok("token", "list")); !strings.Contains(tokens, " ada staff read ") {
+		t.Errorf("tokens: %s", tokens)
+	}
 	sh.ok("fsck", "--verify")
 }
 

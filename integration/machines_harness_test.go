@@ -52,8 +52,10 @@ func (n namespace) configure(format string, args ...any) {
 type machine struct {
 	namespace
 	name, ip string
-	user     shell
-	node     *running
+	// dir is where its node lives.
+	dir  string
+	user shell
+	node *running
 }
 
 // newMachines links machines by a bridge that lies in a namespace of its own.
@@ -64,7 +66,7 @@ func newMachines(t *testing.T, work string, names ...string) (machines []*machin
 	lan.configure("ip link add name lan type bridge; ip link set dev lan up")
 	for i, name := range names {
 		home := t.TempDir()
-		m := &machine{namespace: newNamespace(t), name: name, ip: fmt.Sprint("10.70.0.", i+1)}
+		m := &machine{namespace: newNamespace(t), name: name, dir: home + "/data/mrnode", ip: fmt.Sprint("10.70.0.", i+1)}
 		m.user = shell{t: t, dir: work}.withEnv("XDG_DATA_HOME="+home+"/data", "XDG_CONFIG_HOME="+home+"/config")
 		// As on Debian, a machine's own name means a loopback address to itself.
 		hosts := "127.0.0.1 localhost\n127.0.1.1 " + name + "\n"

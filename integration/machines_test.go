@@ -37,7 +37,7 @@ func (m *machine) awaitHealth() {
 	eventually(m.t, "fsck is healthy", func() bool { return m.run("fsck", "--verify").status == 0 })
 }
 
-// It needs root, iproute2 and nftables: go test -tags netns -run TestSeveralMachines ./integration
+// It needs root, iproute2, nftables and curl: go test -tags netns -run TestSeveralMachines ./integration
 func TestSeveralMachines(t *testing.T) {
 	work, first, second := t.TempDir(), prose(60_000), prose(500)
 	writeTree(t, work, tree{"books/first": first, "books/second": second, "waits": "wait\nother\n"})
@@ -45,7 +45,7 @@ func TestSeveralMachines(t *testing.T) {
 	nodes, laptop := machines[:5], machines[5]
 
 	// The README's commands, with a firewall in the way of one.
-	greeting := nodes[0].serve("--token", "start", "--listen", "0.0.0.0:7070")
+	greeting := nodes[0].serve("--token", "start", "--listen", "0.0.0.0:7070", "--http", "0.0.0.0")
 	if !strings.Contains(greeting, "mrnode join "+nodes[0].ip+":7070 ") {
 		t.Fatalf("the first node names an address that the others cannot reach:\n%s", greeting)
 	}
@@ -66,6 +66,13 @@ func TestSeveralMachines(t *testing.T) {
 	laptop.ok("login", "first-machine", "--token", token)
 	laptop.ok("fs", "put", "waits", "/waits")
 	laptop.awaitHealth()
+
+	// HTTP stays on loopback unless it is moved, and is then TLS.
+	const curl, open = "curl --noproxy '*' --silent --fail --location", "/webhdfs/v1/waits?op=OPEN"
+	laptop.configure("%s --cacert '%s/http-ca.pem' --user :%s 'https://first-machine:7072%s' | cmp - '%s/waits'", curl, nodes[0].dir, token, open, work)
+	laptop.configure("! %s http://first-machine:7072/health", curl)
+	laptop.configure("! %s http://%s:7072/health", curl, nodes[1].ip)
+	nodes[1].configure("%s http://127.0.0.1:7072/health/ready", curl)
 
 	// A job's leader is cut off, with one other node.
 	s := newScript(t)
