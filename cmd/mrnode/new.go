@@ -38,7 +38,7 @@ holds the current folder or this program, or that this program was built from.`,
 			if builtin.Main(dir) != nil {
 				dir = "./" + dir
 			}
-			fmt.Fprintf(cmd.ErrOrStderr(), "Wrote a job that builds against %s. Next:\n  go test -C %q\n  mrnode run --local %[2]q INPUT OUTPUT\n", clone, dir)
+			fmt.Fprintf(cmd.ErrOrStderr(), "Wrote a job that builds against the clone in %q. Next:\n  go test -C %q\n  mrnode run --local %[2]q INPUT OUTPUT\n", clone, dir)
 			return nil
 		},
 	}
